@@ -1,4 +1,4 @@
-# Every target does its own set-up, in .venv. It needs Python 3.11 or later, make and a C compiler.
+# Every target does its own set-up, in .venv. It needs python3, make and a C compiler.
 #
 #   make         install, and compile what has changed
 #   make run     run the quickstart sweep under mpiexec
@@ -7,7 +7,9 @@
 #   make bench   run the benchmarks beside their peers; ARGS names some of them
 #   make clean   remove what was built, and keep results/
 
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+# The interpreter that .venv is made from. If the machine lacks it, uv fetches one.
+PYTHON ?= python$(VERSION)
 RANKS ?= 2
 # The extra that brings an MPI to run, test and bench. MPI= leaves it out, for a cluster that has its own.
 MPI = mpich
@@ -17,7 +19,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 KERNEL_SOURCES := setup.py cython_ext $(wildcard cython_ext/*)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: all run test lint bench clean
+.PHONY: all run test lint bench clean venv-through-uv
 .NOTPARALLEL:
 
 all: .venv/kernels.done
@@ -42,10 +44,20 @@ bench: all .venv/extra-test.done .venv/extra-bench.done
 clean:
 	rm -rf .venv build dist *.egg-info hpcevo/kernels/*/
 
-.venv/tools.done: pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("hpcevo needs Python 3.11 or later: make PYTHON=python3.11")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(PIP) $$($(BIN)/python -c 'import tomllib; print(*tomllib.load(open("$<", "rb"))["build-system"]["requires"])')
+# An environment of another Python version is replaced, and so are the kernels that were built for it.
+.venv/python-$(VERSION).done:
+	rm -rf .venv build hpcevo/kernels/*/
+	$(PYTHON) -m venv .venv || $(MAKE) venv-through-uv
+	@touch $@
+
+# pyenv's python3 would fail in this folder, as it too reads .python-version.
+venv-through-uv:
+	cd / && python3 -m venv "$(CURDIR)/build/uv"
+	build/uv/bin/python -m pip install --quiet --disable-pip-version-check uv
+	build/uv/bin/uv run --no-project --isolated python -m venv --clear .venv
+
+.venv/tools.done: .venv/python-$(VERSION).done pyproject.toml
+	$(PIP) $$($(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"])')
 	HPCEVO_ISA=none $(PIP) --no-build-isolation --editable .
 	@touch $@
 

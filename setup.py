@@ -5,7 +5,6 @@ HPCEVO_ISA builds only the sets that it lists (or `none`), and
 HPCEVO_CHECKS=1 restores bounds checks and symbols.
 """
 
-import multiprocessing
 import os
 import platform
 import shutil
@@ -28,7 +27,7 @@ INSTRUCTION_SETS = {
     "aarch64": {"neon": []},
 }.get(platform.machine(), {"generic": []})
 
-JOBS = min(8, len(os.sched_getaffinity(0)))
+JOBS = min(8, os.process_cpu_count())
 CHECKS = os.environ.get("HPCEVO_CHECKS") == "1"
 # Without contraction into fused multiply-adds, every instruction set gives the same bits.
 FLAGS = ["-O3", "-fopenmp", "-ffp-contract=off", "-fno-math-errno", "-g" if CHECKS else "-g0"]
@@ -53,10 +52,8 @@ def translate() -> list[Extension]:
     modules = [
         Extension(f"hpcevo.kernels.{path.stem}", [str(path)]) for path in sorted(package.glob("*.pyx"))
     ]
-    # A child process that is not forked would run this file again.
-    jobs = JOBS if multiprocessing.get_start_method() == "fork" else 0
     return cythonize(
-        modules, nthreads=jobs, include_path=[str(root)], build_dir="build/c", compiler_directives=DIRECTIVES
+        modules, nthreads=JOBS, include_path=[str(root)], build_dir="build/c", compiler_directives=DIRECTIVES
     )
 
 
@@ -87,11 +84,13 @@ def extensions() -> list[Extension]:
     return [variant(module, name, INSTRUCTION_SETS[name]) for module in translate() for name in wanted]
 
 
-setup(
-    packages=[*find_packages(include=["hpcevo", "hpcevo.*"]), "hpcevo.jobs"],
-    package_dir={"hpcevo.jobs": "jobs"},
-    package_data={"": ["*.toml", "*.bnf", "*.html", "*.css", "*.jinja", "py.typed"]},
-    include_package_data=False,
-    ext_modules=extensions(),
-    options={"build_ext": {"parallel": JOBS}},
-)
+# Cython's child processes import this file too.
+if __name__ == "__main__":
+    setup(
+        packages=[*find_packages(include=["hpcevo", "hpcevo.*"]), "hpcevo.jobs"],
+        package_dir={"hpcevo.jobs": "jobs"},
+        package_data={"": ["*.toml", "*.bnf", "*.html", "*.css", "*.jinja", "py.typed"]},
+        include_package_data=False,
+        ext_modules=extensions(),
+        options={"build_ext": {"parallel": JOBS}},
+    )

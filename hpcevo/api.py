@@ -1,7 +1,5 @@
 """`hpcevo.run` and `hpcevo.load`."""
 
-from __future__ import annotations
-
 import signal
 from collections.abc import Mapping, Sequence
 from os import PathLike

@@ -99,7 +99,7 @@ class Manifest:
         return json.dumps(self, default=vars)
 
     @classmethod
-    def from_json(cls, text: str) -> "Manifest":
+    def from_json(cls, text: str) -> Manifest:
         plain = cls(**json.loads(text))
         fields: dict[str, Any] = vars(plain)
         return dataclasses.replace(

@@ -8,11 +8,9 @@ import dataclasses
 import json
 from collections.abc import Mapping
 from functools import cache
-from typing import Annotated, Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, cast, get_args, get_origin, get_type_hints
 
 from hpcevo.errors import InputError, choose, within
-
-T = TypeVar("T")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,7 +53,7 @@ def field_name(cls: type, key: str) -> str:
     return choose(str(key), (field.name for field in dataclasses.fields(cls)), "key")
 
 
-def validate(cls: type[T], table: Mapping[str, Any]) -> T:
+def validate[T](cls: type[T], table: Mapping[str, Any]) -> T:
     """Build the dataclass `cls` from a user's table, or raise an InputError that names the key."""
     from pydantic import ValidationError
 

@@ -82,7 +82,7 @@ def _blank_record(algorithm: type[Algorithm]) -> dict[str, Any]:
     return failed_record(record_columns(algorithm, trace=False), "")
 
 
-def _finished_record(algorithm: Algorithm, outcome: Outcome, streams: "Streams", observer: Observer) -> dict:
+def _finished_record(algorithm: Algorithm, outcome: Outcome, streams: Streams, observer: Observer) -> dict:
     if not isinstance(outcome, Outcome):
         raise TypeError(f"run() returned {type(outcome).__name__}, not an hpcevo.Outcome")
     record = _blank_record(type(algorithm)).copy()
@@ -103,7 +103,7 @@ def _finished_record(algorithm: Algorithm, outcome: Outcome, streams: "Streams",
     return record
 
 
-def perform(algorithm: Algorithm, streams: "Streams", observer: Observer, trace: bool) -> dict[str, Any]:
+def perform(algorithm: Algorithm, streams: Streams, observer: Observer, trace: bool) -> dict[str, Any]:
     """Do one run and return its record. The process must run nothing else meanwhile, for `cpu_seconds`."""
     started = time.process_time()
     try:

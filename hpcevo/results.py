@@ -54,7 +54,7 @@ class Results:
         column = choose(column, ragged, "column of arrays")
         return list(self._reader.read([column])[column])
 
-    def __reduce__(self) -> tuple[Callable[..., "Results"], tuple[Path]]:
+    def __reduce__(self) -> tuple[Callable[..., Results], tuple[Path]]:
         return Results, (self.directory,)
 
     def __repr__(self) -> str:

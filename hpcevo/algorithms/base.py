@@ -1,7 +1,5 @@
 """The one interface between a sweep and an algorithm, built in or a user's."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """DEPS, the hybrid of differential evolution and particle swarm optimisation in LibreOffice's solver."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -91,7 +91,7 @@ class GrammaticalEvolution(Algorithm):
             parameters = dataclasses.replace(parameters, tolerance=problem.default_tolerance)
         return dataclasses.replace(parameters, grammar=text)
 
-    def run(self, streams: "Streams", observer: Observer) -> Outcome:
+    def run(self, streams: Streams, observer: Observer) -> Outcome:
         population, parameters = self.population, self.parameters
         population.start(*map(streams.bank, self.slots))
         generation = 1

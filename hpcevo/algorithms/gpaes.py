@@ -1,7 +1,5 @@
 """GPA-ES: genetic programming, with an evolution strategy that tunes each tree's constants."""
 
-from __future__ import annotations
-
 import dataclasses
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal

@@ -22,8 +22,8 @@ class CellResult:
     """Whether more of the measure is better."""
     is_baseline: bool
     is_combination: bool
-    baseline: "CellResult | None" = None
-    singles: "list[CellResult] | None" = None
+    baseline: CellResult | None = None
+    singles: list[CellResult] | None = None
     comparison: Comparison | None = None
     interaction: Comparison | None = None
 

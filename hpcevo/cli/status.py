@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from hpcevo.store.status import Status
 
 
-def _lines(status: "Status", directory: Path, submitted: bool) -> list[tuple[str, str]]:
+def _lines(status: Status, directory: Path, submitted: bool) -> list[tuple[str, str]]:
     from hpcevo.job.durations import format_duration
 
     stored = sum(status.counts.values())

@@ -80,7 +80,7 @@ def _mpi() -> Iterator[Finding]:
 
         mpi4py.rc.initialize = False  # some sites allow that only inside a job
         from mpi4py import MPI
-    except (ImportError, RuntimeError):
+    except ImportError, RuntimeError:
         cure = "for several machines, load your site's MPI module, or install the mpich extra"
         yield Finding("MPI library", f"none loads, and one machine needs none; {cure}")
         return

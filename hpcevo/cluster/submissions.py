@@ -21,7 +21,7 @@ class Submission:
     number: int
 
     @classmethod
-    def latest(cls, directory: Path) -> "Submission":
+    def latest(cls, directory: Path) -> Submission:
         """Number 0, which does not exist, if there has been none."""
         numbers = [int(path.name) for path in Layout(directory).slurm.glob("*") if path.name.isdecimal()]
         return cls(directory, max(numbers, default=0))
@@ -63,7 +63,7 @@ class Submission:
         # Ids are reused, and a directory may have come from another site.
         return ticket["id"], job if job and job.name == ticket["name"] else None
 
-    def successor(self) -> "Submission":
+    def successor(self) -> Submission:
         """The next submission. Raises InputError while this one is queued or running."""
         if self._ticket.exists():
             job_id, job = self._job(timeout=60)

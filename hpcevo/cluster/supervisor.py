@@ -12,7 +12,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from hpcevo.cluster.slurm import SlurmError, call, job_state
 from hpcevo.cluster.submissions import Submission
@@ -20,8 +19,6 @@ from hpcevo.errors import InputError
 from hpcevo.plural import count
 from hpcevo.store import finished_runs
 from hpcevo.sweep.ending import STOPPED_STATUS
-
-T = TypeVar("T")
 
 # Another launch would end the same way.
 _FINAL = {
@@ -35,7 +32,7 @@ def _say(text: str) -> None:
     print(f"hpcevo: {time.strftime('%F %T')} {text}", file=sys.stderr, flush=True)
 
 
-def _insist(request: Callable[[], T]) -> T:
+def _insist[T](request: Callable[[], T]) -> T:
     """A busy controller may not answer, and nobody is there to try again."""
     for pause in (2, 5, 10):
         with suppress(SlurmError):

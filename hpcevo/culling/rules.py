@@ -54,7 +54,7 @@ class RuleList:
         """The values that it looks at."""
         return sorted({term.name for rule in self.rules for term in rule.terms})
 
-    def trimmed(self) -> "RuleList":
+    def trimmed(self) -> RuleList:
         """Without the last rules that agree with the default one, and so change nothing."""
         rules = list(self.rules)
         while len(rules) > 1 and rules[-2].label == rules[-1].label:

@@ -33,7 +33,7 @@ class Runs:
         """Which runs were still going when a model would have been asked."""
         return self.generations > EARLY_GENERATION
 
-    def only(self, chosen: np.ndarray) -> "Runs":
+    def only(self, chosen: np.ndarray) -> Runs:
         arrays = (self.cell, self.seed, self.solved, self.generations, self.cpu_seconds)
         cell, seed, solved, generations, cpu_seconds = (array[chosen] for array in arrays)
         early = {name: column[chosen] for name, column in self.early.items()}

@@ -44,7 +44,7 @@ def _table(account: Account) -> Iterator[str]:
             rows.append(_row(f"restart after {policy.generation}{mark}", policy))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *entries in rows:
-        yield "  ".join([name.ljust(widths[0]), *map(str.rjust, entries, widths[1:])]).rstrip()
+        yield "  ".join([name.ljust(widths[0]), *map(str.rjust, entries, widths[1:], strict=True)]).rstrip()
 
 
 def _by_interval(ratio: Estimate, above: str, below: str, neither: str) -> str:

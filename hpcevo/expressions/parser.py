@@ -48,7 +48,7 @@ def _syntax(text: str) -> tuple[ast.expr, list[str]]:
     try:
         source = _WORD.sub(numbered, " ".join(text.translate(_SIGNS).split()))
         return ast.parse(source.strip(), mode="eval").body, words
-    except (RecursionError, MemoryError):
+    except RecursionError, MemoryError:
         raise InputError(_TOO_DEEP) from None
     except SyntaxError as error:
         if "too many nested" in error.msg:

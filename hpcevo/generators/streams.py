@@ -27,13 +27,13 @@ class _SlotBits(np.random.BitGenerator):
         self.lock = getattr(source, "lock", None) or RLock()
 
     @property
-    def _seed_seq(self) -> "_SlotBits":
+    def _seed_seq(self) -> _SlotBits:
         return self
 
     def spawn(self, n_children: int) -> list[Any]:
         return [self] * n_children
 
-    def __deepcopy__(self, memo: dict) -> "_SlotBits":
+    def __deepcopy__(self, memo: dict) -> _SlotBits:
         return self
 
 

@@ -43,13 +43,13 @@ class Study:
     """Each cell's, resolved."""
     manifest: Manifest
     files: JobFiles
-    model: "Model | None"
+    model: Model | None
     notes: list[str]
     """What the user should be told about it."""
     default_output: Path
 
     @classmethod
-    def load(cls, job: JobLike, overrides: Sequence[Override] = (), directory: Path | None = None) -> "Study":
+    def load(cls, job: JobLike, overrides: Sequence[Override] = (), directory: Path | None = None) -> Study:
         """From a path, a bundled name or a mapping (see `hpcevo.job.read_job`), or a sweep's directory."""
         if isinstance(job, Mapping) or str(job) in bundled_jobs() or not os.path.isdir(job):  # noqa: PTH112
             return resolve(read_job(job, overrides, directory))
@@ -152,7 +152,7 @@ def _measure(job: Job, algorithm: type[Algorithm]) -> str:
     return measure
 
 
-def _read_model(job: Job, files: JobFiles) -> "Model | None":
+def _read_model(job: Job, files: JobFiles) -> Model | None:
     if job.cull is None:
         return None
     from hpcevo.culling.model import read_model

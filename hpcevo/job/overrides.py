@@ -22,7 +22,7 @@ Override = str | tuple[str, Any]
 def _toml(text: str) -> Any:
     try:
         return tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

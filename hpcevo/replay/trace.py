@@ -33,7 +33,9 @@ def print_trace(replay: Replay) -> None:
         for name, values in _columns(replay).items()
     ]
     widths = [max(map(len, column)) for column in columns]
-    print("\n".join("  ".join(map(str.rjust, row, widths)) for row in zip(*columns, strict=True)))
+    print(
+        "\n".join("  ".join(map(str.rjust, row, widths, strict=True)) for row in zip(*columns, strict=True))
+    )
 
 
 def _figure(replay: Replay, columns: dict[str, np.ndarray]) -> Figure:

@@ -63,7 +63,7 @@ def simplify(solution: str, names: Sequence[str]) -> str:
         if len(tree) > _MOST_NODES or tree.count(SQUARE) > _MOST_SQUARES:
             return solution
         formula = _expanded(tree, constants, names)
-    except (InputError, ArithmeticError):
+    except InputError, ArithmeticError:
         return solution
     text = sympy.sstr(formula.xreplace({n: _rounded(n) for n in formula.atoms(sympy.Float)}), full_prec=False)
     return solution if len(text) > max(200, len(solution)) or formula.has(sympy.zoo, sympy.nan) else text

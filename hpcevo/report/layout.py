@@ -4,18 +4,15 @@ import json
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from hpcevo.analysis.design import changes
 from hpcevo.analysis.samples import setting
 from hpcevo.analysis.sweep import Analysis, CellResult
 from hpcevo.manifest import Cell, Manifest
 
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 
-
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+def grouped[T, K: Hashable](items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     """In the order in which they first appear."""
     groups: dict[K, list[T]] = {}
     for item in items:

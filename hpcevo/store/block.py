@@ -35,7 +35,7 @@ class Ragged:
     def __getitem__(self, row: int) -> np.ndarray:
         return self.values[self.offsets[row] : self.offsets[row + 1]]
 
-    def take(self, rows: np.ndarray) -> "Ragged":
+    def take(self, rows: np.ndarray) -> Ragged:
         lengths = np.diff(self.offsets)[rows]
         offsets = _offsets(lengths)
         shifts = np.repeat(self.offsets[rows] - offsets[:-1], lengths)
@@ -84,7 +84,7 @@ class Block:
         cell: int | Sequence[int],
         seeds: Iterable[int],
         records: Sequence[Mapping[str, Any]],
-    ) -> "Block":
+    ) -> Block:
         """The block of what `record.perform` returned for these seeds, in one cell or in a cell each."""
         block = {
             "cell": np.full(len(records), cell, np.int32),
@@ -97,7 +97,7 @@ class Block:
         return cls(block)
 
     @classmethod
-    def join(cls, blocks: Sequence["Block"]) -> "Block":
+    def join(cls, blocks: Sequence[Block]) -> Block:
         """The runs of one or more blocks, one after another."""
         if len(blocks) == 1:
             return blocks[0]
@@ -109,7 +109,7 @@ class Block:
     def __getitem__(self, name: str) -> Any:
         return self.columns[name]
 
-    def take(self, rows: np.ndarray) -> "Block":
+    def take(self, rows: np.ndarray) -> Block:
         """The runs at these row numbers."""
         return Block({name: values.take(rows) for name, values in self.columns.items()})
 
@@ -118,14 +118,14 @@ class Block:
         record = {name: v[row] if isinstance(v, Ragged) else v.item(row) for name, v in self.columns.items()}
         return record | {"status": STATUSES[record["status"]]}
 
-    def settled(self) -> "Block":
+    def settled(self) -> Block:
         """One record a run, by cell and then seed. A result beats a failure; else the later one wins."""
         order = np.lexsort((self["status"] != FAILED, self["seed"], self["cell"]))
         last = np.ones(len(order), bool)
         last[:-1] = (np.diff(self["cell"][order]) != 0) | (np.diff(self["seed"][order]) != 0)
         return self.take(order[last])
 
-    def decoded(self) -> "Block":
+    def decoded(self) -> Block:
         """With str in place of the UTF-8 that files give."""
         return Block({name: _decoded(column) for name, column in self.columns.items()})
 
@@ -146,6 +146,6 @@ class Block:
             total = zlib.crc32(_utf8(values.tolist()) if values.dtype == object else values.data, total)
         return total
 
-    def renumbered(self, places: np.ndarray) -> "Block":
+    def renumbered(self, places: np.ndarray) -> Block:
         """The same runs for another manifest, in which cell i is cell `places[i]`."""
         return Block(self.columns | {"cell": places[self["cell"]]})

@@ -36,7 +36,7 @@ class Layout:
         """For all that a submission writes. It may exist before the sweep does."""
 
     @classmethod
-    def around(cls, path: str | os.PathLike[str]) -> "Layout":
+    def around(cls, path: str | os.PathLike[str]) -> Layout:
         """For reading a directory, or a gathered file under any name."""
         if not os.path.isfile(path):  # noqa: PTH113 (it answers False where Path raises)
             return cls(path)

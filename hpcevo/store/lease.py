@@ -141,7 +141,7 @@ class Lease:
             aside.write_bytes(self._text())
             try:
                 place(aside, self._path)
-            except (FileExistsError, FileNotFoundError):  # the winner also clears away unfinished files
+            except FileExistsError, FileNotFoundError:  # the winner also clears away unfinished files
                 raise _busy(self._layout, _claim(self._path) or "another process") from None
         others = [claim for claim in _claims(self._layout) if claim.path != self._path]
         for claim in others:

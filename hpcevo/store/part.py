@@ -95,7 +95,7 @@ class Part:
         self._sound_rows = [[0, spans.count(self.stored)]]
 
     @classmethod
-    def if_index_is_sound(cls, path: Path, file: BinaryIO) -> "Part | None":
+    def if_index_is_sound(cls, path: Path, file: BinaryIO) -> Part | None:
         """Open a file whose seal has not been checked."""
         with suppress(Exception):  # damage surfaces as almost any error
             part = cls(path, file)

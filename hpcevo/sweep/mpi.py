@@ -6,14 +6,12 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, TypeVar
+from typing import Any
 
 from hpcevo.sweep.cores import allowed_cores
 from hpcevo.sweep.ending import CRASH_STATUS
 from hpcevo.sweep.mpi_start import start_mpi
 from hpcevo.sweep.world import World, describe_host
-
-T = TypeVar("T")
 
 TICK_SECONDS = 1.0
 _SILENCE_TICKS = 20
@@ -106,7 +104,7 @@ class MpiWorld(World):
 
         return pkl5.Intracomm(self._comm).bcast(value)
 
-    def meanwhile(self, task: Callable[[], T]) -> T:
+    def meanwhile[T](self, task: Callable[[], T]) -> T:
         if not self._watching:
             return task()
         future = self._aside.submit(task)

@@ -85,7 +85,7 @@ class Pool:
         self._kill_at = math.inf
         self._checked = time.monotonic()
 
-    def __enter__(self) -> "Pool":
+    def __enter__(self) -> Pool:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -1,7 +1,5 @@
 """Does a cell's run for a seed in this process. Workers, pilots and replays all use it."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple

@@ -5,11 +5,9 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from hpcevo.sweep.cores import allowed_cores
-
-T = TypeVar("T")
 
 
 class Host(NamedTuple):
@@ -55,7 +53,7 @@ class World:
         """Rank 0's value. This spins, so rank 0 first tells the others that it is coming."""
         return value
 
-    def meanwhile(self, task: Callable[[], T]) -> T:
+    def meanwhile[T](self, task: Callable[[], T]) -> T:
         """Do something slow without seeming dead to the other ranks."""
         return task()
 

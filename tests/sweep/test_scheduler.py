@@ -30,7 +30,7 @@ EDGES = st.lists(st.integers(0, 300), unique=True, max_size=6).map(sorted)
 
 @given(st.lists(EDGES, max_size=4), st.integers(1, 5), st.sampled_from([0, 1e-4, 9]), st.integers(1, 50))
 def test_every_missing_run_is_handed_out_once(edges, workers, cost, piece):
-    gaps = [list(map(range, cell[::2], cell[1::2])) for cell in edges]
+    gaps = [list(map(range, cell[::2], cell[1::2], strict=True)) for cell in edges]
     handed = [(b.cell, seed) for b in drive(gaps, workers, cost, piece) for seed in range(b.start, b.stop)]
     assert sorted(handed) == [(cell, seed) for cell, ranges in enumerate(gaps) for r in ranges for seed in r]
 

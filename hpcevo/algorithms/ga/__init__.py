@@ -1,7 +1,5 @@
 """The canonical genetic algorithm of Tsoy's study of population sizes."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass

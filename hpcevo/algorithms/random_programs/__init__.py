@@ -1,7 +1,5 @@
 """Samples random programs, to see how fast their outputs become uniform as they grow (Langdon)."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -63,7 +63,7 @@ def read_excel(path: Path, target: str | None, sheet: str | None) -> Cells:
             closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book,
         ):
             return _read(book, target, sheet)
-    except (InputError, OSError):
+    except InputError, OSError:
         raise
     except Exception as error:  # openpyxl has no error of its own for a damaged file
         raise InputError(f"it is not a readable Excel workbook ({error})") from None

@@ -98,7 +98,7 @@ def _read(path: Path, target: str | None, encoding: str) -> Cells:
 def read_text(path: Path, target: str | None, encoding: str) -> Cells:
     try:
         "".encode(encoding)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise InputError(f"unknown encoding {encoding!r}") from None
     try:
         return _read(path, target, encoding)
