@@ -25,7 +25,7 @@ def command(
     json: Annotated[bool, typer.Option("--json", help="Print the accounts as JSON.")] = False,
 ) -> None:
     """Say whether culling with a model pays, in successes per CPU-hour, beside simple restarts."""
-    from hpcevo.sweep.pool import ONE_THREAD
+    from hpcevo.sweep.environment import ONE_THREAD
 
     os.environ.update(ONE_THREAD)  # before NumPy loads: its idle threads would count as the runs' time
     from hpcevo.culling.judging import judge

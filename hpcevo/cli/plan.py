@@ -24,7 +24,7 @@ def command(
 
     With -o, the runs that the directory already holds are left out. Nothing is written to it.
     """
-    from hpcevo.sweep.pool import ONE_THREAD
+    from hpcevo.sweep.environment import ONE_THREAD
 
     os.environ.update(ONE_THREAD)  # as a worker has it, and before NumPy loads
     from hpcevo.cluster.pilot import fly

@@ -30,8 +30,8 @@ def command(
     atexit.register(gc.freeze)
 
     from hpcevo.job.durations import parse_duration
+    from hpcevo.sweep.environment import ONE_THREAD
     from hpcevo.sweep.launch import RelayedError, run_sweep
-    from hpcevo.sweep.pool import ONE_THREAD
     from hpcevo.sweep.progress import say
     from hpcevo.sweep.request import Request
     from hpcevo.sweep.world import leave_world

@@ -18,6 +18,7 @@ from typing import Any
 
 from hpcevo.errors import InputError
 from hpcevo.sweep.channel import Channel
+from hpcevo.sweep.environment import worker_environment
 from hpcevo.sweep.messages import Batch, Broken, Ready, Report, SetUp, Stop
 from hpcevo.sweep.stopping import SIGNALS
 from hpcevo.sweep.worker import POSITION_BYTES
@@ -26,13 +27,6 @@ GRACE_SECONDS = 1.5
 """How long a worker that is told to stop may take, before it is killed."""
 _MOST_FAILED_STARTS = 3
 _BOOT = "import sys; sys.path[:] = sys.argv[4:]; from hpcevo.sweep.worker import main; main()"
-# The kernels are told their thread counts, so these hold back only the libraries that would take every core.
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-
-
-def _environment() -> dict[str, str]:
-    """Without the launcher's variables, so that nothing in a worker takes itself for the rank."""
-    return {k: v for k, v in os.environ.items() if not k.startswith(("PMI", "OMPI_COMM_"))} | ONE_THREAD
 
 
 def _death(status: int) -> str:
@@ -103,7 +97,7 @@ class Pool:
         blocked = signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)  # inherited, until it can ignore them
         try:
             return subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=2, pass_fds=fds, env=_environment()
+                command, stdin=subprocess.DEVNULL, stdout=2, pass_fds=fds, env=worker_environment()
             )
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
