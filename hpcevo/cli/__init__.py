@@ -2,11 +2,12 @@
 
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from hpcevo import __version__
+from hpcevo.cli.output import guard_standard_output
 from hpcevo.errors import InputError
 
 # The module hpcevo.cli.<name> defines each, as the function `command`.
@@ -45,14 +46,29 @@ def _options(
     """
 
 
-def main() -> None:
-    """Run the command that the arguments name."""
+def _run_command() -> None:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
     app.callback()(_options)
     for name in [name for name in COMMANDS if name in sys.argv[1:2]] or COMMANDS:
         app.command(name)(import_module(f"hpcevo.cli.{name}").command)
     try:
         app(prog_name="hpcevo")
+    finally:
+        sys.stdout.flush()
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"hpcevo: {message}", file=sys.stderr)
+    sys.exit(2)
+
+
+def main() -> None:
+    """Run the command that the arguments name."""
+    guard_standard_output()
+    try:
+        _run_command()
     except InputError as error:
-        print(f"hpcevo: {error}", file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
+    except MemoryError as error:
+        detail = f" ({error})" if str(error) else ""
+        _fail(f"out of memory{detail}; allow the command more, or ask for less")
