@@ -32,7 +32,9 @@ def _lines(status: Status, directory: Path, submitted: bool) -> list[tuple[str, 
     lines.append(("last commit", f"{format_duration(status.seconds_since_commit)} ago"))
     lines += [("failure", failure) for failure in status.failures]
     lines += [("damaged", path) for path in status.damaged]
-    if not (status.writer or submitted) and (status.left or status.counts["failed"]):
+    if not (status.writer or status.gathered or status.damaged):
+        lines.append(("results.h5", "is not up to date until the sweep is resumed; do not copy it alone"))
+    if not submitted and (status.state == "stopped" or (status.counts["failed"] and not status.writer)):
         lines.append(("to resume", f"hpcevo run {shlex.quote(str(directory))}"))
     elif status.state == "incomplete":
         lines.append(

@@ -1,6 +1,7 @@
 """Every path in a sweep's directory, and how a file gets there whole or not at all."""
 
 import errno
+import itertools
 import os
 import re
 from collections.abc import Iterator
@@ -69,6 +70,12 @@ class Layout:
     def unfinished(self) -> list[Path]:
         """What killed writers left half written."""
         return [path for path in self.directory.iterdir() if _UNFINISHED.fullmatch(path.name)]
+
+    def set_aside(self, path: Path) -> None:
+        """Move a damaged file into `damaged`, under a name that no earlier one has."""
+        self.damaged.mkdir(exist_ok=True)
+        names = (self.damaged / f"{number}-{path.name}" for number in itertools.count(1))
+        path.rename(next(name for name in names if not name.exists()))
 
     def strangers(self) -> list[str]:
         """The names in the directory that a sweep does not put there before its first commit."""

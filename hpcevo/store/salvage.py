@@ -5,6 +5,7 @@ HDF5 may crash or spin on a damaged file, so a child process reads it first.
 
 import json
 import resource
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -18,12 +19,19 @@ from hpcevo.record import STATUSES
 from hpcevo.store import seal
 from hpcevo.store.part import Part, index_checksum, with_keys
 
+_ATTEMPTS = 3
+# How damage can end the child. Any other end, such as Ctrl-C, says nothing about the file.
+_CRASHES = {-signal.SIGSEGV, -signal.SIGBUS, -signal.SIGABRT, -signal.SIGFPE, -signal.SIGXCPU}
+
 
 def examine(file: BinaryIO) -> dict[str, Any]:
     """`foreign`, or the format's `version` and then `rows` and `counts` for `Part.keep_only`."""
-    child = subprocess.run([sys.executable, "-P", "-m", __name__], stdin=file, capture_output=True)
-    lines = child.stdout.split(b"\n")[:-1]
-    return json.loads(lines[-1]) if lines else {}
+    for _ in range(_ATTEMPTS):
+        child = subprocess.run([sys.executable, "-P", "-m", __name__], stdin=file, capture_output=True)
+        if child.returncode == 0 or child.returncode in _CRASHES:
+            lines = child.stdout.split(b"\n")[:-1]
+            return json.loads(lines[-1]) if lines else {}
+    raise OSError(f"it is damaged, and the process that examines it ended with status {child.returncode}")
 
 
 def _report(**findings: Any) -> None:
@@ -53,7 +61,10 @@ def _examine_here(file: BinaryIO) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # h5py could turn a KeyboardInterrupt into another error
     with Path("/dev/stdin").open("rb", buffering=0) as damaged:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_CPU, (seconds := 5 + seal.size(damaged) // 10_000_000, seconds))
-        _examine_here(damaged)
+        seconds = 5 + seal.size(damaged) // 10_000_000
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds + 1))
+        with suppress(Exception):
+            _examine_here(damaged)

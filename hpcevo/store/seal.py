@@ -43,7 +43,7 @@ def write_seal(file: BinaryIO) -> None:
 
 def read_seal(file: BinaryIO) -> Seal | None:
     """The file's seal, if it has a sound one."""
-    match = _LINE.match(os.pread(file.fileno(), SIZE, 0))
+    match = _LINE.fullmatch(os.pread(file.fileno(), SIZE, 0).rstrip(b"\0"))
     if match is None:
         return None
     seal = Seal(int(match[1]), int(match[2]), int(match[3], 16))

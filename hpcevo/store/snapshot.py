@@ -21,7 +21,10 @@ from hpcevo.store.layout import Layout
 from hpcevo.store.part import Part, lineage, stored_runs
 
 GLANCE_BYTES = 32 << 20
-"""How much a quick look checks in full. Of further files it checks the size and the index."""
+"""How much a quick look checks in full. Of further files it checks the size and the index.
+
+A lone results.h5 is always checked in full, because users take it home on the word of `status`.
+"""
 _log = logging.getLogger("hpcevo")
 
 
@@ -58,11 +61,12 @@ class Snapshot:
         self.damaged: list[Path] = []
         self.recognised = False
         """Whether any of the files is known to be a sweep's."""
-        self._budget = math.inf if verify else GLANCE_BYTES
         self._stack = ExitStack()
         self.close = weakref.finalize(self, self._stack.close)
         with layout.explaining("read"):
             self.files = _open_all(layout.data_files if only is None else only.copy, self._stack)
+            alone = list(self.files) == [layout.results]
+            self._budget = math.inf if verify or alone else GLANCE_BYTES
             for path, file in self.files.items():
                 with layout.explaining("read", path):
                     self._take(path, file)
@@ -72,6 +76,8 @@ class Snapshot:
                     " move it away, or choose another directory"
                 )
         self.parts.sort(key=lambda part: part.number)
+        self.gathered = alone and not self.damaged
+        """Whether results.h5 alone holds all that is stored, and is sound to its last byte."""
 
     def _recognise(self, path: Path, version: int | None) -> None:
         self.recognised |= version is not None

@@ -32,6 +32,8 @@ class Status:
     failures: list[str]
     """A few of the failed runs, each with its message."""
     damaged: list[str]
+    gathered: bool
+    """Whether results.h5 alone holds all that is stored, and is sound to its last byte."""
 
 
 def _by_status(counts: Iterable[np.ndarray]) -> dict[str, int]:
@@ -56,6 +58,14 @@ def _failures(reader: Reader) -> list[str]:
     return list(examples.values())[:_EXAMPLES]
 
 
+def _final_state(gathered: bool, absent: int, left: int, failed: int) -> str:
+    if not gathered or (absent and left):
+        return "stopped"
+    if absent:
+        return "incomplete"
+    return "finished with failures" if failed else "complete"
+
+
 def read_status(reader: Reader) -> Status:
     counts, launch = _counts(reader), reader.launches[-1]
     writer = current_writer(reader.layout)
@@ -64,10 +74,9 @@ def read_status(reader: Reader) -> Status:
     left = min(max(launch.planned - launch.runs, absent if reader.damaged else 0), absent + counts["failed"])
     rates = [one.runs / (one.updated - one.started) for one in reader.launches if one.updated > one.started]
     rate = next(filter(None, reversed(rates)), None)
-    unfinished = "stopped" if left else "incomplete"
-    ended = unfinished if absent else "finished with failures" if counts["failed"] else "complete"
+    gathered = reader.snapshot.gathered
     return Status(
-        state="running" if writer else ended,
+        state="running" if writer else _final_state(gathered, absent, left, counts["failed"]),
         writer=str(writer) if writer else None,
         asked=asked,
         counts=counts,
@@ -77,4 +86,5 @@ def read_status(reader: Reader) -> Status:
         seconds_since_commit=max(time.time() - launch.updated, 0),
         failures=_failures(reader),
         damaged=list(map(str, reader.damaged)),
+        gathered=gathered,
     )

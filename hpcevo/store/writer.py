@@ -121,8 +121,7 @@ class Writer:
         if rescued := [part for part in snapshot.parts if part.path in snapshot.damaged]:
             self._rewrite(rescued)
         for path in snapshot.damaged:
-            self.layout.damaged.mkdir(exist_ok=True)
-            path.rename(self.layout.damaged / f"{self._number}-{path.name}")
+            self.layout.set_aside(path)
 
     def _loose_shards(self) -> list[Path]:
         """The latest shards, back to the last full one, if they are worth joining."""

@@ -116,3 +116,9 @@ def contents(directory):
     """All that a refused command must leave as it is."""
     paths = [directory, *directory.rglob("*")]
     return {path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in paths}
+
+
+def flip(path, position):
+    content = bytearray(path.read_bytes())
+    content[position] ^= 0x10
+    path.write_bytes(content)

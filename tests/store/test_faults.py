@@ -4,6 +4,7 @@ import os
 import random
 import resource
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -14,16 +15,9 @@ from hpcevo.errors import InputError
 from hpcevo.store import Layout, Reader, StoreError, Writer, snapshot
 from hpcevo.store import writer as writing
 from tests.store.children import Child
-from tests.store.sweeps import block, contents, every_run, manifest, run, stored
+from tests.store.sweeps import block, contents, every_run, flip, manifest, run, stored
 
 JOB = manifest(seeds=6)
-
-
-def flip(path, position):
-    content = bytearray(path.read_bytes())
-    content[position] ^= 0x10
-    path.write_bytes(content)
-
 
 RUIN = {
     "emptied": lambda path: os.truncate(path, 0),
@@ -62,6 +56,36 @@ def test_a_lone_results_file_that_is_cut_short_is_redone(tmp_path):
     with pytest.raises(InputError, match="run its job again"):
         Reader(tmp_path)
     assert (run(tmp_path, JOB), stored(tmp_path)) == (12, every_run(JOB))
+
+
+def test_each_damaged_file_is_kept(tmp_path):
+    ruins = []
+    for seeds in (6, 7, 8):
+        run(tmp_path, manifest(seeds=seeds), batch=8)
+        RUIN["cut short"](tmp_path / "results.h5")
+        ruins.append((tmp_path / "results.h5").read_bytes())
+    run(tmp_path, JOB)
+    assert [path.read_bytes() for path in sorted((tmp_path / "damaged").iterdir())] == ruins
+
+
+@pytest.mark.parametrize(("ending", "times"), [("kill -INT $$", 1), ("kill -KILL $$", 9), ("exit 1", 9)])
+def test_an_interrupted_examination_loses_no_run(tmp_path, monkeypatch, ending, times):
+    job, directory, python = manifest(seeds=512), tmp_path / "sweep", tmp_path / "python"
+    run(directory, job, batch=512)
+    RUIN["one bit"](directory / "results.h5")
+    python.write_text(
+        f'#!/bin/sh\necho >> "$0.calls"\n[ $(wc -l < "$0.calls") -gt {times} ] || {ending}\n'
+        f'exec "{sys.executable}" "$@"\n'
+    )
+    python.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(python))
+    if times > 1:
+        before = contents(directory)
+        with pytest.raises(StoreError, match="the process that examines it ended with status"):
+            Writer(directory, job)
+        assert contents(directory) == before
+        monkeypatch.undo()
+    assert run(directory, job, batch=512) == 32
 
 
 def test_a_flipped_bit_costs_one_piece_of_the_results(tmp_path):

@@ -1,11 +1,13 @@
 import json
 import time
+from contextlib import suppress
 
 import pytest
 
-from hpcevo.store import Launch, Reader, Writer
+from hpcevo.errors import InputError
+from hpcevo.store import Launch, Reader, Writer, snapshot
 from hpcevo.store.status import read_status
-from tests.store.sweeps import block, contents, manifest, run
+from tests.store.sweeps import block, contents, flip, manifest, run
 
 
 def status_of(directory):
@@ -38,6 +40,7 @@ def test_each_state(tmp_path):
     assert status_of(tmp_path).state == "stopped"
     with Writer(tmp_path, job) as writer:
         writer.add(block(job, 0, range(6), failing="no"))
+        writer.gather()
     assert status_of(tmp_path).state == "finished with failures"
     run(tmp_path, manifest(seeds=3, vary=()), gather=False)
     assert status_of(tmp_path).counts["failed"] == 3
@@ -54,3 +57,25 @@ def test_directories_without_runs(tmp_path, hpcevo):
     run(tmp_path / "results/study", manifest())
     assert "did you mean results/study?" in hpcevo("status", "results", status=2).stderr
     assert "sweeps beside it: study" in hpcevo("status", "results/stdy", status=2).stderr
+
+
+def test_runs_that_are_not_gathered_are_not_complete(tmp_path, hpcevo):
+    run(tmp_path / "sweep", manifest(seeds=3))
+    run(tmp_path / "sweep", manifest(seeds=6), gather=False)
+    shown = hpcevo("status", "sweep").stdout
+    assert "complete" not in shown
+    assert "do not copy it alone" in shown
+    assert "to resume    hpcevo run sweep" in shown
+    facts = json.loads(hpcevo("status", "sweep", "--json").stdout)
+    assert (facts["state"], facts["gathered"], facts["left"]) == ("stopped", False, 0)
+    assert run(tmp_path / "sweep", manifest(seeds=6)) == 0
+    assert status_of(tmp_path / "sweep").state == "complete"
+
+
+@pytest.mark.parametrize("position", [100, 2000, -3000, -1])
+def test_a_damaged_results_file_is_not_complete_however_large(tmp_path, monkeypatch, position):
+    monkeypatch.setattr(snapshot, "GLANCE_BYTES", 0)
+    run(tmp_path, manifest())
+    flip(tmp_path / "results.h5", position)
+    with suppress(InputError):  # nothing in it can be read
+        assert status_of(tmp_path).state == "stopped"
