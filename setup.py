@@ -7,22 +7,27 @@ HPCEVO_CHECKS=1 restores bounds checks and symbols.
 
 import os
 import platform
+import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
 
 # The levels x86-64-v3 and v4, spelt out because many clusters have a GCC that is older than those names.
 AVX2 = [f"-m{name}" for name in ("avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "popcnt")]
 AVX512 = AVX2 + [f"-mavx512{name}" for name in ("f", "bw", "cd", "dq", "vl")]
+# A compiler, or a site's wrapper around it, may assume a newer processor by default.
+SSE2 = ["-march=x86-64", "-mfpmath=sse"]
 INSTRUCTION_SETS = {
     "x86_64": {
-        "avx512": [*AVX512, "-mprefer-vector-width=512"],
-        "avx2": AVX2,
-        "sse2": [],
+        "avx512": [*SSE2, *AVX512, "-mprefer-vector-width=512"],
+        "avx2": [*SSE2, *AVX2],
+        "sse2": SSE2,
     },
     "aarch64": {"neon": []},
 }.get(platform.machine(), {"generic": []})
@@ -30,7 +35,19 @@ INSTRUCTION_SETS = {
 JOBS = min(8, os.process_cpu_count())
 CHECKS = os.environ.get("HPCEVO_CHECKS") == "1"
 # Without contraction into fused multiply-adds, every instruction set gives the same bits.
-FLAGS = ["-O3", "-fopenmp", "-ffp-contract=off", "-fno-math-errno", "-g" if CHECKS else "-g0"]
+# The order matters, since -fno-fast-math resets the two flags after it.
+COMPILE_FLAGS = ["-O3", "-fopenmp", "-fwrapv", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno"]
+COMPILE_FLAGS += ["-g"] if CHECKS else ["-g0", "-DNDEBUG"]
+# Linking with fast maths adds code that makes the whole process flush tiny numbers to zero.
+LINK_FLAGS = ["-O3", "-fopenmp", "-fno-fast-math", "-fno-unsafe-math-optimizations", "-Wl,--as-needed"]
+# Intel's compilers use fast maths by default.
+INTEL_FLAGS = ["-fp-model=precise", "-no-ftz"]
+
+# A site's flags for optimisation, the processor or code generation. -x and -ax are Intel's -march.
+TUNING = re.compile(r"-[Ofm]|-a?x[A-Za-z]")
+# Those among them that leave the arithmetic alone, and that a toolchain or a packager may need.
+HARMLESS = re.compile(r"-f(PIC|pic|use-ld|sanitize|stack-|cf-protection|no-omit-frame|\w+-prefix-map)")
+TAKES_A_WORD = {"-fp-model", "-mllvm", "-Xclang", "-Xlinker"}
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": CHECKS,
@@ -40,6 +57,40 @@ DIRECTIVES = {
     "auto_pickle": False,
     "binding": False,
 }
+
+
+def without_tuning(command: list[str]) -> list[str]:
+    """A compiler's command without the flags that could change a number or the instruction set."""
+    kept = []
+    words = iter(command)
+    for word in words:
+        option = [word, next(words)] if word in TAKES_A_WORD else [word]
+        setting = option[-1] if word == "-Xclang" else word
+        if HARMLESS.match(setting) or not TUNING.match(setting):
+            kept += option
+    return kept
+
+
+def is_intel(command: list[str]) -> bool:
+    """By its macros, since a wrapper such as `cc` or `mpicc` hides the compiler's name."""
+    macros = subprocess.run([*command, "-dM", "-E", "-x", "c", os.devnull], capture_output=True, text=True)
+    return "__INTEL_COMPILER" in macros.stdout or "__INTEL_LLVM_COMPILER" in macros.stdout
+
+
+class BuildKernels(build_ext):
+    """Builds the same arithmetic whatever CC, CFLAGS, CPPFLAGS, LDFLAGS and Python's own flags say.
+
+    Their flags are removed, because a later flag cannot undo them all: -mavx2 outlasts any -march.
+    """
+
+    def build_extensions(self) -> None:
+        compiler = without_tuning(self.compiler.compiler_so)
+        linker = without_tuning(self.compiler.linker_so)
+        if not shutil.which(compiler[0]):
+            raise SystemExit(f"there is no C compiler named {compiler[0]}; install one, or name yours in CC")
+        vendor_flags = INTEL_FLAGS if is_intel(compiler) else []
+        self.compiler.set_executables(compiler_so=compiler + vendor_flags, linker_so=linker + vendor_flags)
+        super().build_extensions()
 
 
 def translate() -> list[Extension]:
@@ -69,8 +120,8 @@ def variant(module: Extension, name: str, flags: list[str]) -> Extension:
         [str(copy)],
         include_dirs=[numpy.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
-        extra_compile_args=FLAGS + flags,
-        extra_link_args=["-fopenmp"],
+        extra_compile_args=COMPILE_FLAGS + flags,
+        extra_link_args=LINK_FLAGS,
     )
 
 
@@ -92,5 +143,6 @@ if __name__ == "__main__":
         package_data={"": ["*.toml", "*.bnf", "*.html", "*.css", "*.jinja", "py.typed"]},
         include_package_data=False,
         ext_modules=extensions(),
+        cmdclass={"build_ext": BuildKernels},
         options={"build_ext": {"parallel": JOBS}},
     )

@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 from hpcevo.errors import choose, within
+from hpcevo.kernels.arithmetic import check_known_answers
 
 _AVX2 = {"avx2", "bmi1", "bmi2", "f16c", "fma", "abm", "movbe"}
 # The processor flags that each build needs, fastest first.
@@ -35,3 +36,4 @@ if not AVAILABLE:
 with within("HPCEVO_ISA"):
     INSTRUCTION_SET = choose(os.environ.get("HPCEVO_ISA", AVAILABLE[0]), AVAILABLE, "instruction set")
 __path__.append(str(Path(__path__[0], INSTRUCTION_SET)))
+check_known_answers()
