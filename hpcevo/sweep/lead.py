@@ -14,8 +14,9 @@ from hpcevo.grid import Study
 from hpcevo.plural import count
 from hpcevo.store.launch import Launch
 from hpcevo.store.writer import Writer
-from hpcevo.sweep.cores import divide_cores
+from hpcevo.sweep.cores import binding_notes, divide_cores
 from hpcevo.sweep.ending import Ending
+from hpcevo.sweep.environment import clean_environment
 from hpcevo.sweep.master import Master
 from hpcevo.sweep.messages import Begin, SetUp
 from hpcevo.sweep.pool import Pool
@@ -29,7 +30,7 @@ _MOST_ROUNDS = 3
 
 
 def _prepare(request: Request, stop: StopRequest) -> tuple[Study, SetUp]:
-    with stop.interrupting():
+    with clean_environment(), stop.interrupting():
         study = Study.load(request.job, request.overrides)
         try:
             return study, SetUp(sys.path, sys.argv, cloudpickle.dumps(study.work()))
@@ -52,7 +53,7 @@ def _describe(study: Study, launch: Launch, runs: int, stored: int) -> str:
     crew = count(launch.workers, "worker")
     crew += f" of {launch.threads} threads" if launch.threads > 1 else ""
     crew += f" on {launch.ranks:,} ranks" if launch.ranks > 1 else ""
-    return "\n".join([*study.notes, f"{study.manifest.name}: {grid}, {to_do}, {crew}"])
+    return "\n".join([*study.notes, *binding_notes(), f"{study.manifest.name}: {grid}, {to_do}, {crew}"])
 
 
 def _return_free_memory() -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
-from hpcevo.sweep.cores import allowed_cores
+from hpcevo.sweep.cores import allowed_cores, own_affinity
 from hpcevo.sweep.ending import CRASH_STATUS
 from hpcevo.sweep.mpi_start import start_mpi
 from hpcevo.sweep.world import World, describe_host
@@ -31,7 +31,7 @@ class MpiWorld(World):
         self.rank, self.size = mpi.COMM_WORLD.rank, mpi.COMM_WORLD.size
         self._comm = mpi.COMM_WORLD.Dup()  # apart from any messages of a user's script
         node = self._comm.Split_type(mpi.COMM_TYPE_SHARED)
-        self.cores = allowed_cores(node.allgather(os.sched_getaffinity(0)))[node.rank]
+        self.cores = allowed_cores(node.allgather(own_affinity()))[node.rank]
         node.Free()
         self.hosts = self._comm.gather(describe_host(self.cores))
         self._abort = mpi.COMM_WORLD.Abort  # on any other communicator, MPICH waits for the dead rank
