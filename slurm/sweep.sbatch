@@ -15,28 +15,20 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
+# The job needs the environment that hpcevo is installed in: activate it before sbatch, or here.
 # module load python openmpi
 # source "$HOME/hpcevo/.venv/bin/activate"
-export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmi2} # pmix for Open MPI
+if [[ ${SLURM_MPI_TYPE:-none} == none ]]; then
+    export SLURM_MPI_TYPE=pmi2 # pmix for Open MPI
+fi
 
 if [[ $2 != -o ]]; then
     echo "usage: sbatch sweep.sbatch JOB -o DIR [OPTION]..." >&2
     exit 2
 fi
-directory=$3
-finished() { hpcevo export "$directory" 2>/dev/null | wc -l; }
 
-# The table's header is a line too, and a directory that is still to be made has none.
-before=$(finished)
-srun --kill-on-bad-exit=1 --cpus-per-task="$SLURM_CPUS_PER_TASK" hpcevo run "$@"
-status=$?
-
-# After scancel the job is no longer RUNNING, and must not come back.
-if [[ $status == 75 && $(squeue -h -j "$SLURM_JOB_ID" -o %T) == RUNNING ]]; then
-    if (($(finished) > (before > 1 ? before : 1))); then
-        scontrol requeue "$SLURM_JOB_ID"
-    else
-        echo "This launch finished no run, so it is not requeued. Ask for more time." >&2
-    fi
-fi
-exit $status
+# The supervisor runs srun, and then reads the store. It requeues the job if runs are left and this launch
+# stored some, whether the time ran out, a node failed or a rank was killed.
+exec python3 -P -m hpcevo.cluster.supervisor --directory="$3" \
+    srun --kill-on-bad-exit=1 --export=ALL --cpus-per-task="$SLURM_CPUS_PER_TASK" \
+    hpcevo run "$@"

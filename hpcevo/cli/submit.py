@@ -38,14 +38,14 @@ def command(
     if dry_run:
         print(batch.script(), end="")
         return
-    job_id = submit(study, submission, batch)
-    print(job_id, flush=True)
+    queued = submit(study, submission, batch)
+    print(queued.id, flush=True)
     print(
         *study.notes,
-        f"Submitted job {job_id}. It requeues itself until the sweep is complete, so you can log out.",
+        f"Submitted job {queued.id}. It requeues itself until the sweep is complete, so you can log out.",
         f"  progress  {shlex.join(['hpcevo', 'status', str(directory)])}",
         f"  log       {shlex.join(['tail', '-F', str(submission.log)])}",
-        f"  stop      scancel {job_id}",
+        f"  stop      {queued.cancel_command}",
         sep="\n",
         file=sys.stderr,
     )

@@ -18,8 +18,11 @@ Count = Annotated[int, Interval(ge=1, le=1_000_000)]
 _CLOCK = re.compile(r"(?:(\d+)-)?(\d+(?::\d+){0,2})")
 _MEMORY = re.compile(r"(\d+(?:\.\d+)?) *(?:([KMGT])(?:I?B)?)?")
 _MEGABYTES = {"K": 2**-10, "M": 1, "G": 2**10, "T": 2**20}
-# These would break the requeueing, or start several writers on one directory.
-_RESERVED = ("array", "no-requeue", "output", "parsable", "quiet", "requeue", "signal", "wait", "wrap")
+# These would break the requeueing, take messages from the log, or start several writers on one directory.
+_RESERVED = (
+    *("array", "error", "no-requeue", "output", "parsable"),
+    *("quiet", "requeue", "signal", "test-only", "wait", "wrap"),
+)
 # What sbatch calls the keys that a profile has for itself.
 _SBATCH_NAMES = {"tasks_per_node": "ntasks-per-node", "cpus_per_task": "cpus-per-task"}
 _OWN_KEYS = ("partition", "account", "qos", "constraint", "nodes", *_SBATCH_NAMES, "mem", "time")
@@ -67,6 +70,11 @@ class Profile:
     def setup_lines(self) -> list[str]:
         return self.setup.splitlines() if isinstance(self.setup, str) else list(self.setup)
 
+    @property
+    def switched_off(self) -> list[str]:
+        """The options that are set to false."""
+        return [_option_name(key) for key, value in self.directives.items() if value is False]
+
     def sbatch_options(self) -> dict[str, Any]:
         """By their long names, with the time in minutes. True stands for an option without a value."""
         own = {key: getattr(self, key) for key in _OWN_KEYS}
@@ -90,8 +98,8 @@ def _option_name(key: str) -> str:
         raise InputError(f"{key!r} is not the long name of an sbatch option, such as mail-type")
     if name in ("mpi", "setup", "tasks-per-node"):
         raise InputError(f"{key} belongs above the line [directives]")
-    if name in _RESERVED:
-        raise InputError(f"{key} cannot be set, because `hpcevo submit` depends on it")
+    if any(reserved.startswith(name) for reserved in _RESERVED):  # sbatch takes abbreviations
+        raise InputError(f"{key} cannot be set, because `hpcevo submit` depends on it; remove that line")
     return name
 
 
@@ -100,6 +108,8 @@ def _option_value(name: str, value: Any) -> Any:
         return minutes(value)
     if name in ("mem", "mem-per-cpu"):
         return megabytes(value)
+    if name == "open-mode" and value != "append":
+        raise InputError('should be "append", or each launch would erase the log of those before it')
     # The text after a line break would leave the #SBATCH comment, and run as a command.
     if not isinstance(value, str | int) or not str(value).isprintable() or value == "":
         raise InputError(f"should be one line of text, not {value!r:.80}")

@@ -2,15 +2,21 @@
 
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from hpcevo.cluster.slurm import JobState, SlurmError, job_state
+from hpcevo.cluster.slurm import JobState, QueuedJob, SlurmError, job_state
 from hpcevo.errors import InputError
 from hpcevo.store.layout import Layout
 
 # A submission that has no job id after this many seconds was abandoned.
 _SUBMITTING_SECONDS = 120
+
+
+def _write_whole(path: Path, text: str) -> None:
+    aside = path.with_suffix(".part")
+    aside.write_text(text)
+    aside.rename(path)
 
 
 @dataclass(frozen=True)
@@ -51,26 +57,32 @@ class Submission:
     def _ticket(self) -> Path:
         return self.folder / "slurm.json"
 
-    def record(self, job_id: str, name: str, clusters: str) -> None:
-        """Remember the job that Slurm made of it."""
-        aside = self._ticket.with_suffix(".part")
-        aside.write_text(json.dumps({"id": job_id, "name": name, "clusters": clusters}))
-        aside.rename(self._ticket)
+    def note_too_short(self, minutes: int) -> bool:
+        """Remember that no run finished within this limit, and return whether it is the longest such."""
+        path = self.folder / "too-short.txt"
+        if path.exists() and int(path.read_text()) >= minutes:
+            return False
+        _write_whole(path, str(minutes))
+        return True
 
-    def _job(self, timeout: float) -> tuple[str, JobState | None]:
-        ticket = json.loads(self._ticket.read_text())
-        job = job_state(ticket["id"], ticket["clusters"], timeout)
+    def record(self, job: QueuedJob) -> None:
+        """Remember the job that Slurm made of it."""
+        _write_whole(self._ticket, json.dumps(asdict(job)))
+
+    def _job(self, timeout: float) -> tuple[QueuedJob, JobState | None]:
+        queued = QueuedJob(**json.loads(self._ticket.read_text()))
+        job = job_state(queued.id, queued.clusters, timeout)
         # Ids are reused, and a directory may have come from another site.
-        return ticket["id"], job if job and job.name == ticket["name"] else None
+        return queued, job if job and job.name == queued.name else None
 
     def successor(self) -> Submission:
         """The next submission. Raises InputError while this one is queued or running."""
         if self._ticket.exists():
-            job_id, job = self._job(timeout=60)
+            queued, job = self._job(timeout=60)
             if job and not job.ended:
                 raise InputError(
-                    f"{self.directory} is already submitted: job {job_id} is {job.state}. "
-                    f"Wait for it, or stop it with `scancel {job_id}`"
+                    f"{self.directory} is already submitted: job {queued.id} is {job.state}. "
+                    f"Wait for it, or stop it with `{queued.cancel_command}`"
                 )
         elif self.folder.exists() and time.time() - self.folder.stat().st_mtime < _SUBMITTING_SECONDS:
             raise InputError(f"{self.directory} is being submitted by another command")
@@ -82,10 +94,10 @@ class Submission:
             return None
         outcome = self.outcome.read_text().strip() if self.outcome.exists() else ""
         try:
-            job_id, job = self._job(timeout=10)
+            queued, job = self._job(timeout=10)
         except SlurmError as error:
             return f"unknown ({error})" + (f"; last launch: {outcome}" if outcome else "")
-        text = f"job {job_id} {job.state if job else 'has left the queue'}"
+        text = f"job {queued.id} {job.state if job else 'has left the queue'}"
         if job and job.state == "PENDING" and job.reason:
             text += f" ({job.reason})"
         if job and job.restarts:

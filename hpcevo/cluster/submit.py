@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hpcevo.cluster.batch import BatchJob
 from hpcevo.cluster.profile import Profile
+from hpcevo.cluster.slurm import QueuedJob
 from hpcevo.cluster.snapshot import job_file, take_snapshot
 from hpcevo.cluster.submissions import Submission
 from hpcevo.errors import InputError
@@ -23,8 +24,8 @@ def prepare(
     return submission, BatchJob(profile, submission, job_file(study, submission.copies), options)
 
 
-def submit(study: Study, submission: Submission, batch: BatchJob) -> str:
-    """The id of the new job. If there is none, nothing is left behind."""
+def submit(study: Study, submission: Submission, batch: BatchJob) -> QueuedJob:
+    """The new job. If there is none, nothing is left behind."""
     try:
         with ExitStack() as undo:
             for parent in reversed(submission.folder.parents):
@@ -36,14 +37,14 @@ def submit(study: Study, submission: Submission, batch: BatchJob) -> str:
             undo.callback(shutil.rmtree, submission.folder)
             take_snapshot(study, submission.copies)
             submission.script.write_text(batch.script())
-            job_id = batch.submit()
+            job = batch.submit()
             undo.pop_all()
-        submission.record(job_id, batch.name, batch.clusters)
+        submission.record(job)
     except FileExistsError:
         raise InputError(f"{submission.directory} is being submitted by another command") from None
     except OSError as error:
         raise InputError(f"cannot copy the job to {submission.folder}: {error}") from None
-    return job_id
+    return job
 
 
 def _remove_if_empty(directory: Path) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hpcevo.errors import InputError
+from hpcevo.sweep.world import started_by_mpiexec
 
 
 def _load() -> Any:
@@ -22,9 +23,7 @@ def _load() -> Any:
 
 
 def _mismatch(symptom: str, library: str) -> InputError:
-    if "SLURM_STEP_NUM_TASKS" in os.environ and not {"HYDI_CONTROL_FD", "OMPI_COMM_WORLD_SIZE"} & {
-        *os.environ
-    }:
+    if "SLURM_STEP_NUM_TASKS" in os.environ and not started_by_mpiexec():
         plug_in = "pmix" if "Open MPI" in library else "pmi2"
         cure = f"try `srun --mpi={plug_in}` (`srun --mpi=list` shows what this site has)"
     else:

@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpcevo.sweep.cores import allowed_cores
@@ -64,18 +65,38 @@ class World:
         """End all the ranks at once. A process that is alone just goes on."""
 
 
+def _in_interactive_shell() -> bool:
+    """Whether the shell of `srun --pty` started this process, which is then none of its step's ranks.
+
+    SLURM_PTY_PORT alone does not tell, because every step and job that starts from that shell inherits it.
+    """
+    if "SLURM_PTY_PORT" not in os.environ:
+        return False
+    try:
+        stat = Path("/proc", os.environ["SLURM_TASK_PID"], "stat").read_bytes()
+    except KeyError, OSError:  # this process has outlived the shell
+        return True
+    _state, _parent, group, _session, terminal, *_ = stat.rpartition(b")")[2].split()
+    # Unlike a script, an interactive shell gives each command a process group of its own.
+    return int(terminal) != 0 and int(group) != os.getpgrp()
+
+
+def started_by_mpiexec() -> bool:
+    """Whether the launcher is Open MPI's or Hydra, which MPICH and Intel MPI use."""
+    return any(name in os.environ for name in ("OMPI_COMM_WORLD_SIZE", "HYDI_CONTROL_FD", "MPI_LOCALNRANKS"))
+
+
 def launched_size() -> int | None:
     """The ranks that a launcher says it started: 1 without a launcher, and None if it does not say.
 
     The innermost launcher counts: mpiexec within Slurm starts its own daemons through srun.
     """
-    names = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"]
-    if "SLURM_PTY_PORT" not in os.environ:  # an interactive shell is one task of its step, and alone
-        names.append("SLURM_STEP_NUM_TASKS")
-    for name in names:
+    if _in_interactive_shell() and not started_by_mpiexec():
+        return 1
+    for name in ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"):
         if os.environ.get(name, "").isdecimal():
             return int(os.environ[name])
-    return None if "PMIX_RANK" in os.environ and "SLURM_PTY_PORT" not in os.environ else 1
+    return None if "PMIX_RANK" in os.environ else 1
 
 
 def join_world() -> World:

@@ -79,6 +79,20 @@ def slurm(cluster_directory, monkeypatch, tmp_path):
         print(log.read_text())
 
 
+@pytest.fixture
+def shadow(tmp_path, monkeypatch):
+    """Puts a shell script in front of a command, for what the test cluster cannot do. It may call $real."""
+    folder = tmp_path / "shadows"
+    folder.mkdir()
+
+    def write(command, script):
+        (folder / command).write_text(f"#!/bin/bash\nreal={shutil.which(command)}\n{script}\n")
+        (folder / command).chmod(0o755)
+        monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+
+    return write
+
+
 class Gate:
     def __init__(self, directory):
         self.directory = directory
@@ -117,3 +131,12 @@ def records(tmp_path):
         return runs.sort_values(["problem", "slot", "generator", "seed"]).to_csv(index=False).splitlines()
 
     return read
+
+
+@pytest.fixture
+def submit(hpcevo, slurm, gate):
+    def call(*options, output="out", **keywords):
+        done = hpcevo("submit", "job.toml", "--profile", "site.toml", "-o", output, *options, **keywords)
+        return done if keywords.get("status") else int(done.stdout)
+
+    return call

@@ -18,15 +18,6 @@ _UNINTERRUPTED = []
 
 
 @pytest.fixture
-def submit(hpcevo, slurm, gate):
-    def call(*options, output="out", **keywords):
-        done = hpcevo("submit", "job.toml", "--profile", "site.toml", "-o", output, *options, **keywords)
-        return done if keywords.get("status") else int(done.stdout)
-
-    return call
-
-
-@pytest.fixture
 def uninterrupted(hpcevo, gate, records):
     """The records of job.toml, from one process. They are made once."""
     if not _UNINTERRUPTED:

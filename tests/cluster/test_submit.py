@@ -53,6 +53,12 @@ def test_a_dry_run_prints_the_script_and_needs_no_slurm(hpcevo, gate, tmp_path):
     assert sorted(tmp_path.glob("[!_]*")) == before
 
 
+@pytest.mark.parametrize(("least", "warning"), [(2, 30), (30, 90)])
+def test_the_warning_suits_the_shortest_limit(hpcevo, gate, tmp_path, least, warning):
+    (tmp_path / "site.toml").write_text(f'time = "12h"\n[directives]\ntime-min = {least}')
+    assert f"#SBATCH --signal=USR2@{warning}\n" in hpcevo(*DRY_RUN).stdout
+
+
 def test_without_slurm_nothing_is_left(hpcevo, gate, tmp_path):
     done = hpcevo(*DRY_RUN[:-1], env={"PATH": str(Path(sys.executable).parent)}, status=2)
     assert "no srun" in done.stderr
