@@ -41,7 +41,7 @@ class Cluster:
         def settled():
             shown = self.show(job)
             requeued = shown["JobState"] == "PENDING" and int(shown["Restarts"]) == restarts
-            if requeued or shown["JobState"] not in ("PENDING", "RUNNING", "COMPLETING"):
+            if requeued or shown["JobState"] not in ("PENDING", "RUNNING", "SIGNALING", "COMPLETING"):
                 return shown["JobState"], int(shown["ExitCode"].partition(":")[0])
 
         return wait_for(settled)
