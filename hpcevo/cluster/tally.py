@@ -27,15 +27,14 @@ class Tally:
 
     @classmethod
     def read(cls, directory: Path) -> Self:
-        layout = Layout(directory)
-        with Snapshot(layout, verify=False) as snapshot:
+        with Snapshot(Layout(directory), verify=False) as snapshot:
             if snapshot.manifest is None:  # there is no sweep yet, or all of it must be redone
                 return cls()
         with Reader(directory, verify=False) as reader:
             status = read_status(reader)
             failed = status.counts["failed"]
             finished = sum(status.counts.values()) - failed
-            return cls(len(reader.launches), finished, failed, not status.left and not layout.shards())
+            return cls(len(reader.launches), finished, failed, status.gathered and not status.left)
 
 
 def conclusion(status: int, before: Tally, after: Tally) -> tuple[int, str] | None:

@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -65,10 +66,11 @@ class World:
         """End all the ranks at once. A process that is alone just goes on."""
 
 
-def _in_interactive_shell() -> bool:
-    """Whether the shell of `srun --pty` started this process, which is then none of its step's ranks.
+def _started_by_shell() -> bool:
+    """Whether the shell of `srun --pty`, or a batch script submitted from it, started this process itself.
 
-    SLURM_PTY_PORT alone does not tell, because every step and job that starts from that shell inherits it.
+    It then has the variables of that shell's step, yet is none of its ranks. SLURM_PTY_PORT alone does not
+    tell, because the ranks of an srun that is typed into the shell inherit it too.
     """
     if "SLURM_PTY_PORT" not in os.environ:
         return False
@@ -76,7 +78,10 @@ def _in_interactive_shell() -> bool:
         stat = Path("/proc", os.environ["SLURM_TASK_PID"], "stat").read_bytes()
     except KeyError, OSError:  # this process has outlived the shell
         return True
-    _state, _parent, group, _session, terminal, *_ = stat.rpartition(b")")[2].split()
+    _state, parent, group, _session, terminal = map(bytes.decode, stat.rpartition(b")")[2].split()[:5])
+    with suppress(OSError):  # some sites hide the processes of other users
+        if b".batch]" in Path("/proc", parent, "cmdline").read_bytes():  # as in "slurmstepd: [12.batch]"
+            return True
     # Unlike a script, an interactive shell gives each command a process group of its own.
     return int(terminal) != 0 and int(group) != os.getpgrp()
 
@@ -91,9 +96,13 @@ def launched_size() -> int | None:
 
     The innermost launcher counts: mpiexec within Slurm starts its own daemons through srun.
     """
-    if _in_interactive_shell() and not started_by_mpiexec():
-        return 1
-    for name in ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"):
+    names = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"]
+    if not started_by_mpiexec():
+        if _started_by_shell():
+            return 1
+        if "PMIX_RANK" in os.environ and os.environ.get("SLURM_MPI_TYPE", "").startswith("pmix"):
+            names.remove("PMI_SIZE")  # that of an outer step, such as an interactive shell's
+    for name in names:
         if os.environ.get(name, "").isdecimal():
             return int(os.environ[name])
     return None if "PMIX_RANK" in os.environ else 1

@@ -75,7 +75,18 @@ def test_the_site_s_mpi_type_reaches_the_job_and_a_step_s_variables_do_not(slurm
     assert not seen & {f"{name}={value}" for name, value in step.items()}
 
 
-@pytest.mark.parametrize(("plugin", "library"), [("pmi2", ""), ("pmix", OPEN_MPI)], ids=["pmi2", "pmix"])
+def test_a_batch_script_from_an_interactive_shell_is_alone(slurm, gate, monkeypatch):
+    for name in ("SLURM_PTY_PORT", "SLURM_STEP_NUM_TASKS", "PMI_SIZE"):
+        monkeypatch.setenv(name, "2")
+    job = int(slurm("sbatch", "--parsable", "--wrap=hpcevo run job.toml -o out"))
+    assert slurm.wait(job) == ("COMPLETED", 0)
+    assert ranks("out") == 1
+
+
+# With pmix, the ranks also inherit the size of an outer step that had pmi2.
+@pytest.mark.parametrize(
+    ("plugin", "library"), [("pmi2", ""), ("pmix", f"PMI_SIZE=1 {OPEN_MPI}")], ids=["pmi2", "pmix"]
+)
 def test_an_interactive_shell_is_alone_and_its_srun_is_one_world(slurm, gate, plugin, library):
     if library and not shutil.which("mpiexec.openmpi"):
         pytest.skip("needs Open MPI: apt install openmpi-bin libpmix-dev")
