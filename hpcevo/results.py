@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hpcevo.analysis.reading import analyse_store, mean_draws
+from hpcevo.analysis.reading import analyse_store
 from hpcevo.analysis.records import cell_records
 from hpcevo.errors import choose
 from hpcevo.export.table import scalar_columns, to_table
 from hpcevo.store import Block, Reader
 
-_TEXTS = ("verdict", "basis", "interaction_verdict")
+_TEXTS = ("verdict", "no_verdict_reason", "basis", "interaction_verdict")
 
 
 def run_frame(reader: Reader, block: Block) -> pd.DataFrame:
@@ -45,8 +45,7 @@ class Results:
     @cached_property
     def cells(self) -> pd.DataFrame:
         """Each cell's statistics and verdict, as `hpcevo report --json` gives them."""
-        analysis = analyse_store(self._reader)
-        return cell_frame(cell_records(analysis, mean_draws(self._reader, analysis)))
+        return cell_frame(cell_records(analyse_store(self._reader)))
 
     def arrays(self, column: str) -> list[np.ndarray]:
         """A column that holds an array for each row of `runs`, such as `trace_best`."""

@@ -62,11 +62,16 @@ def _comparison(basis: Basis, pairs: int, result: paired.Result, maximize: bool)
     return Comparison(basis, pairs, *result, gain=above == (maximize or basis in ("success", "wins")))
 
 
-def compare(sample: Sample, baseline: Sample, maximize: bool, margin: float | None) -> Comparison | None:
-    """A cell against its baseline, if they share a seed."""
+def fail_unequally(sample: Sample, baseline: Sample) -> bool:
+    """McNemar's test that one side's runs fail more often. It is not adjusted, so it errs towards caution."""
+    only_ours = int(np.isin(sample.failed_seeds, baseline.seeds).sum())
+    only_theirs = int(np.isin(baseline.failed_seeds, sample.seeds).sum())
+    return paired.sign_p(only_ours, only_theirs) <= ALPHA
+
+
+def compare(sample: Sample, baseline: Sample, maximize: bool, margin: float | None) -> Comparison:
+    """A cell against its baseline, with which it must share a seed."""
     basis, (ours, theirs) = _paired([sample, baseline])
-    if not len(ours):
-        return None
     if basis == "success":
         result = paired.sign_test(ours & ~theirs, theirs & ~ours)
     elif basis == "wins":

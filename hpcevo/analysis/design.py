@@ -1,6 +1,6 @@
 """Which cell is compared with which."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from hpcevo.analysis.samples import setting
 from hpcevo.manifest import Cell, Manifest
@@ -11,14 +11,15 @@ def changes(cell: Cell, baseline: str) -> dict[str, str]:
     return {slot: label for slot, label in cell.generators.items() if label != baseline}
 
 
-def is_replicated(cell: Cell, manifest: Manifest) -> bool:
-    """Whether its runs sample a changed generator at all.
+def is_replicated(cell: Cell, slots: Collection[str], manifest: Manifest) -> bool:
+    """Whether its runs sample the generator of any of these slots.
 
     A slot that is not seeded repeats one sequence in every run. Any two sequences differ in their luck, and
     enough seeds would make that look like a difference between their generators.
     """
-    changed = changes(cell, manifest.baseline).items()
-    return any(slot in cell.seeded or not manifest.generators[label].reproducible for slot, label in changed)
+    return any(
+        slot in cell.seeded or not manifest.generators[cell.generators[slot]].reproducible for slot in slots
+    )
 
 
 class Design:

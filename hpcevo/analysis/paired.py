@@ -78,6 +78,11 @@ def ratio_test(values: np.ndarray, baseline: np.ndarray, margin: float | None) -
     return Result(effect, _p_nonzero(values - baseline), within)
 
 
+def sign_p(won: int, lost: int) -> float:
+    """The p-value of the exact two-sided sign test."""
+    return min(1.0, 2 * float(special.bdtr(min(won, lost), won + lost, 0.5)))
+
+
 def sign_test(wins: np.ndarray, losses: np.ndarray) -> Result:
     """The share of seeds won less the share lost, with Bonett and Price's interval, and the exact sign test.
 
@@ -88,7 +93,7 @@ def sign_test(wins: np.ndarray, losses: np.ndarray) -> Result:
     variance = ((won + lost + 2) / (count + 2) - centre**2) / (count + 2)
     reach = float(special.ndtri(1 - ALPHA / 2)) * math.sqrt(variance)
     effect = Estimate((won - lost) / count, max(-1.0, centre - reach), min(1.0, centre + reach))
-    return Result(effect, min(1.0, 2 * float(special.bdtr(min(won, lost), won + lost, 0.5))))
+    return Result(effect, sign_p(won, lost))
 
 
 def sum_test(

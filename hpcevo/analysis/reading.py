@@ -1,17 +1,19 @@
 """Takes from a store what an analysis needs, without holding more of it than that."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
-from hpcevo.analysis.samples import Runs
-from hpcevo.analysis.sweep import Analysis, analyse
+from hpcevo.analysis.samples import Runs, Sample
+from hpcevo.analysis.sweep import Analysis, Draws, analyse
 from hpcevo.store import Block, Reader
 
 
 def analyse_store(reader: Reader) -> Analysis:
     block = reader.read(Runs._fields)
-    return analyse(reader.manifest, Runs(*(block[name] for name in Runs._fields)))
+    runs = Runs(*(block[name] for name in Runs._fields))
+    return analyse(reader.manifest, runs, partial(_mean_draws, reader))
 
 
 def counted_rows(analysis: Analysis) -> np.ndarray:
@@ -33,17 +35,14 @@ def read_rows(reader: Reader, columns: Sequence[str], rows: np.ndarray) -> Block
     return Block.join(blocks) if blocks else reader.read(columns)
 
 
-def mean_draws(reader: Reader, analysis: Analysis) -> list[dict[str, float | None]]:
-    """For each cell, the values that a run takes from each slot."""
-    slots = analysis.manifest.algorithm.slots
-    totals = np.zeros((len(slots), len(analysis.cells)))
-    for block in _blocks_of(reader, [f"draws_{slot}" for slot in slots], counted_rows(analysis)):
+def _mean_draws(reader: Reader, samples: Sequence[Sample]) -> list[Draws]:
+    slots = reader.manifest.algorithm.slots
+    totals = np.zeros((len(slots), len(samples)))
+    rows = np.concatenate([sample.rows for sample in samples])
+    for block in _blocks_of(reader, [f"draws_{slot}" for slot in slots], rows):
         for total, slot in zip(totals, slots, strict=True):
             total += np.bincount(block["cell"], block[f"draws_{slot}"], len(total))
     return [
-        {
-            slot: total / len(result.sample) if result.sample else None
-            for slot, total in zip(slots, row, strict=True)
-        }
-        for result, row in zip(analysis.cells, totals.T.tolist(), strict=True)
+        {slot: total / len(sample) if sample else None for slot, total in zip(slots, row, strict=True)}
+        for sample, row in zip(samples, totals.T.tolist(), strict=True)
     ]

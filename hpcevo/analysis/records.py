@@ -1,7 +1,6 @@
 """An analysis as flat records of JSON values, one for each cell."""
 
 import math
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hpcevo.analysis.comparison import Comparison
@@ -60,14 +59,15 @@ def _findings(result: CellResult, measure: str, combined: bool) -> dict[str, Any
         "measure": measure,
         **_summary(result),
         "verdict": result.verdict,
+        "no_verdict_reason": result.obstacle.value if result.obstacle else None,
         **_comparison(result.comparison),
         **(_interaction(result.interaction) if combined else {}),
     }
     return {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in findings.items()}
 
 
-def cell_records(analysis: Analysis, draws: Sequence[Mapping[str, float | None]]) -> list[dict[str, Any]]:
-    """`draws` has each cell's mean draws by slot. What a cell lacks is None, never NaN."""
+def cell_records(analysis: Analysis) -> list[dict[str, Any]]:
+    """What a cell lacks is None, never NaN."""
     manifest = analysis.manifest
     combined = any(result.is_combination for result in analysis.cells)
     labels = {name: values.tolist() for name, values in cell_labels(manifest).items()}
@@ -80,7 +80,5 @@ def cell_records(analysis: Analysis, draws: Sequence[Mapping[str, float | None]]
         names = {
             f"parameter_{k}" if k in findings else k: values[result.index] for k, values in labels.items()
         }
-        records.append(
-            names | findings | {f"draws_{slot}": mean for slot, mean in draws[result.index].items()}
-        )
+        records.append(names | findings | {f"draws_{slot}": mean for slot, mean in result.draws.items()})
     return records

@@ -37,12 +37,16 @@ class Sample:
     """The measure."""
     cap: float | None
     """The generations that an unsolved run counts for, if those are the measure."""
-    failed: int
+    failed_seeds: np.ndarray
     waiting: int
     """Finished runs that do not count yet, because an earlier seed is missing."""
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def failed(self) -> int:
+        return len(self.failed_seeds)
 
 
 def setting(cell: Cell) -> tuple[str, str]:
@@ -83,8 +87,8 @@ def make_samples(manifest: Manifest, runs: Runs) -> list[Sample]:
             runs.best_fitness[counted] if cap is None else np.where(solved, runs.generations[counted], cap)
         )
         waiting = int((~prefix & ~failed).sum())
-        seeds = runs.seed[counted]
-        samples.append(Sample(places[counted], seeds, solved, values, cap, int(failed.sum()), waiting))
+        seeds, failed_seeds = runs.seed[counted], runs.seed[rows][failed]
+        samples.append(Sample(places[counted], seeds, solved, values, cap, failed_seeds, waiting))
     return samples
 
 

@@ -19,14 +19,14 @@ def command(
     ] = None,
 ) -> None:
     """Say which differences are real: tables here, and DIR/report.html with its figures."""
-    from hpcevo.analysis.reading import analyse_store, mean_draws
+    from hpcevo.analysis.reading import analyse_store
     from hpcevo.analysis.records import cell_records
     from hpcevo.store import Reader
 
     with Reader(directory) as reader:
         analysis = analyse_store(reader)
         if as_json:
-            print(json.dumps(cell_records(analysis, mean_draws(reader, analysis)), indent=1, allow_nan=False))
+            print(json.dumps(cell_records(analysis), indent=1, allow_nan=False))
             return
 
         from hpcevo.report.page import PAGE, write_report

@@ -22,7 +22,7 @@ _FORMULAS = 3
 _LONGEST_TEXT = 400
 
 
-def draw_tables(analysis: Analysis, draws: Sequence[Mapping[str, float | None]]) -> Iterator[Table]:
+def draw_tables(analysis: Analysis) -> Iterator[Table]:
     """What the baseline takes from each slot, for each problem and setting."""
     manifest = analysis.manifest
     baselines = [result for result in analysis.cells if result.is_baseline and result.sample]
@@ -32,7 +32,7 @@ def draw_tables(analysis: Analysis, draws: Sequence[Mapping[str, float | None]])
         for place, results in places.items():
             result = max(results, key=lambda each: len(each.cell.seeded))
             units = 1 if unit == "run" else max(1, analysis.runs.generations[result.sample.rows].mean())
-            means = {slot: number((mean or 0) / units) for slot, mean in draws[result.index].items()}
+            means = {slot: number((mean or 0) / units) for slot, mean in result.draws.items()}
             rows.append({"problem ": place} | means)
         title = f"Mean values drawn in a {unit}, with {manifest.baseline} in every slot"
         yield make_table(f"draws-a-{unit}", title, rows, 1)

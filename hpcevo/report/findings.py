@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from hpcevo.analysis.comparison import Comparison
-from hpcevo.analysis.design import changes, is_replicated
+from hpcevo.analysis.design import changes
+from hpcevo.analysis.obstacles import Obstacle
 from hpcevo.analysis.sweep import Analysis, CellResult
 from hpcevo.report import numbers
 from hpcevo.report.layout import arrangement_name, grouped, place_name, printable, setting_name
@@ -22,6 +23,13 @@ _EFFECTS = {
 
 def _listing(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _some(words: Sequence[str]) -> str:
+    """The first few, and how many more there are."""
+    if len(words) > MOST_PLACES:
+        words = [*words[:MOST_PLACES], f"{len(words) - MOST_PLACES:,} more"]
+    return _listing(words)
 
 
 def _shortened(sentences: list[str], noun: str) -> list[str]:
@@ -99,21 +107,27 @@ def differences(analysis: Analysis) -> list[str]:
     return _shortened([_difference(analysis, some) for some in ordered], "differences")
 
 
+def _why_untested(result: CellResult) -> str:
+    if not result.singles:
+        return "the sweep lacks one of them"
+    if len(result.tried) < 2:
+        return "runs drew from only one of its slots"
+    return "their means cannot be compared"
+
+
 def _interaction(analysis: Analysis, results: list[CellResult]) -> str:
     manifest = analysis.manifest
     start = f"The joint effect of {arrangement_name(results[0].cell, manifest)}"
     parts = f"the {'product' if analysis.timed else 'sum'} of the single effects"
-    places = [place_name(result.cell, manifest) for result in results[:MOST_PLACES]]
-    more = [f"{len(results) - len(places):,} more"] * (len(results) > len(places))
+    places = [place_name(result.cell, manifest) for result in results]
     if not (tests := [result.interaction for result in results if result.interaction]):
-        reason = "their means cannot be compared" if results[0].singles else "the sweep lacks one of them"
-        return f"{start} is not tested against {parts} on {_listing(places + more)}: {reason}."
+        return f"{start} is not tested against {parts} on {_some(places)}: {_why_untested(results[0])}."
     relation = {
         "equivalent": f"equals {parts} within {numbers.margin_text(analysis)}",
         "undecided": f"is not shown to differ from {parts}, nor to equal it",
     }.get(tests[0].verdict, f"is {tests[0].verdict} than {parts} ({_evidence(tests)})")
-    effects = [f"{numbers.effect_text(test)} on {place}" for test, place in zip(tests, places, strict=False)]
-    return f"{start} {relation}. Against that, it is {_listing(effects + more)}."
+    effects = [f"{numbers.effect_text(test)} on {place}" for test, place in zip(tests, places, strict=True)]
+    return f"{start} {relation}. Against that, it is {_some(effects)}."
 
 
 def interactions(analysis: Analysis) -> list[str]:
@@ -124,7 +138,10 @@ def interactions(analysis: Analysis) -> list[str]:
             for result in analysis.cells
             if result.is_combination and (result.comparison or result.interaction)
         ),
-        lambda r: (arrangement_name(r.cell, analysis.manifest), r.interaction and r.interaction.verdict),
+        lambda r: (
+            arrangement_name(r.cell, analysis.manifest),
+            r.interaction.verdict if r.interaction else _why_untested(r),
+        ),
     )
     ordered = sorted(
         alike.values(), key=lambda some: min(r.interaction.p if r.interaction else 2 for r in some)
@@ -181,6 +198,28 @@ def _progress(analysis: Analysis) -> str:
     return "" if stored >= asked else unfinished + (left_out if waiting else "")
 
 
+def _untried(analysis: Analysis) -> list[str]:
+    """The changed slots that nothing drew from. A cell that changes others too has a verdict on those."""
+    manifest, notes = analysis.manifest, []
+    slots = grouped(((slot, r) for r in analysis.cells for slot in r.untried), lambda each: each[0])
+    for slot, found in slots.items():
+        labels = list(dict.fromkeys(printable(result.cell.generators[slot]) for _, result in found))
+        places = list(dict.fromkeys(place_name(result.cell, manifest) for _, result in found))
+        notes.append(
+            f"There is no verdict on {_some(labels)} in the slot {printable(slot)} on {_some(places)}:"
+            " no finished run drew from that slot."
+        )
+    return notes
+
+
+def _withheld(analysis: Analysis, obstacle: Obstacle) -> list[str]:
+    """The cells that this keeps from a verdict."""
+    manifest = analysis.manifest
+    results = [result for result in analysis.cells if result.obstacle is obstacle and result.sample]
+    names = [f"{arrangement_name(r.cell, manifest)} on {place_name(r.cell, manifest)}" for r in results]
+    return [f"There is no verdict on {_some(names)}: {obstacle.value}."] if names else []
+
+
 def caveats(analysis: Analysis) -> list[str]:
     """What a reader must know before trusting the tables."""
     manifest, cells = analysis.manifest, analysis.cells
@@ -202,8 +241,9 @@ def caveats(analysis: Analysis) -> list[str]:
             "Slots that are not seeded keep seed 0, and each result holds for that seed alone."
             " Compare only cells that are seeded alike."
         )
-    if any(result.baseline and not is_replicated(result.cell, manifest) for result in cells):
-        notes.append("Cells that change no seeded slot get no verdict: their runs all try the same sequence.")
+    notes += _untried(analysis)
+    for obstacle in (Obstacle.UNEQUAL_FAILURES, Obstacle.NOT_SEEDED, Obstacle.NO_PAIRS):
+        notes += _withheld(analysis, obstacle)
     if unseeded := [printable(label) for label, info in manifest.generators.items() if not info.reproducible]:
         notes.append(f"Seeds are ignored by {_listing(unseeded)}, whose runs cannot be repeated.")
     return list(filter(None, notes))

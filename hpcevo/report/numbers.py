@@ -4,6 +4,7 @@ import math
 
 from hpcevo.analysis.comparison import Comparison
 from hpcevo.analysis.intervals import Estimate
+from hpcevo.analysis.obstacles import Obstacle
 from hpcevo.analysis.sweep import Analysis, CellResult
 from hpcevo.plural import count as count  # the page's template reaches it through this module
 
@@ -82,6 +83,13 @@ def shortfalls(result: CellResult) -> list[str]:
         "failed": result.sample.failed,
     }
     return [f"{amount} {name}" for name, amount in counts.items() if amount]
+
+
+def verdict_note(result: CellResult) -> list[str]:
+    """Keeps a mean without a verdict from passing for an undecided one. A culled sweep has only those."""
+    if result.sample and result.obstacle not in (None, Obstacle.CULLED):
+        return ["no verdict"]
+    return []
 
 
 def effect_text(test: Comparison, bounds: bool = True) -> str:

@@ -9,7 +9,6 @@ import scipy
 from matplotlib import style
 
 from hpcevo import __version__
-from hpcevo.analysis.reading import mean_draws
 from hpcevo.analysis.records import cell_records
 from hpcevo.analysis.sweep import Analysis
 from hpcevo.report import details, findings, numbers
@@ -23,10 +22,9 @@ PAGE = "report.html"
 
 
 def _render(reader: Reader, analysis: Analysis, folder: Folder) -> tuple[str, list[str]]:
-    draws = mean_draws(reader, analysis)
-    records = cell_records(analysis, draws)
+    records = cell_records(analysis)
     maker = Sections(reader, analysis, folder)
-    sections = maker.results(draws, records)
+    sections = maker.results(records)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("hpcevo.report", ""),
         autoescape=True,

@@ -209,9 +209,7 @@ class Sections:
         made = [kind(self._analysis, *problem) for problem in problems.items() for kind in kinds]
         return Section("Every cell", tables=self._tables(made), folded=True)
 
-    def results(
-        self, draws: Sequence[dict[str, float | None]], records: list[dict[str, Any]]
-    ) -> list[Section]:
+    def results(self, records: list[dict[str, Any]]) -> list[Section]:
         """Those that have something to show."""
         sections = [
             self._heat_maps(),
@@ -223,10 +221,7 @@ class Sections:
             self._convergence(),
             self._seeds(),
             self._portraits(),
-            Section(
-                "Draws by slot",
-                tables=self._tables(details.draw_tables(self._analysis, draws)),
-            ),
+            Section("Draws by slot", tables=self._tables(details.draw_tables(self._analysis))),
             self._solutions(),
             Section("Failures", tables=self._tables(details.failure_tables(self._reader, self._analysis))),
             self._every_cell(),

@@ -48,7 +48,8 @@ def make_table(name: str, title: str, rows: Sequence[Mapping[str, str | Entry]],
 def _mean(result: CellResult | None) -> Entry:
     if result is None:
         return Entry("")
-    return Entry(numbers.mean_text(result), result.verdict, numbers.shortfalls(result))
+    notes = numbers.shortfalls(result) + numbers.verdict_note(result)
+    return Entry(numbers.mean_text(result), result.verdict, notes)
 
 
 def _setting(analysis: Analysis, result: CellResult) -> dict[str, str]:

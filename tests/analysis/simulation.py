@@ -88,8 +88,10 @@ def _joined(by_cell):
     return columns | {"cell": places, "status": columns["status"].astype(np.uint8)}
 
 
-def analysed(manifest, by_cell):
-    return analyse(manifest, Runs(**_joined(by_cell)))
+def analysed(manifest, by_cell, unused=()):
+    """Every run draws from all slots but the `unused`."""
+    draws = {slot: float(slot not in unused) for slot in manifest.algorithm.slots}
+    return analyse(manifest, Runs(**_joined(by_cell)), lambda samples: [draws] * len(samples))
 
 
 def store(directory, manifest, by_cell, solution="16.000000000000213*(y - x) + (x - x)*(-41.27310550183374)"):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from hpcevo.analysis.obstacles import Obstacle
 from hpcevo.analysis.samples import before_gaps
 from tests.analysis.simulation import (
     CULLED,
@@ -146,3 +147,39 @@ def test_a_culled_sweep_has_no_verdicts():
     analysis = analysed(manifest_of(PAIR, cull="abc"), [runs([90] * 100), culled])
     assert verdicts(analysis) == ["baseline", None]
     assert (analysis.cells[1].summary.culled, analysis.cells[1].summary.capped) == (50, True)
+
+
+def test_a_slot_without_draws_has_no_verdict_and_no_share_in_the_adjustment():
+    base, slower = map(runs, paired_lengths(np.random.default_rng(0), [20, 60], 100))
+    alone = analysed(manifest_of(PAIR), [base, slower])
+    cells = [*PAIR, cell({"mutation": "b"}), cell({"init": "a", "mutation": "b"})]
+    beside = analysed(manifest_of(cells[:3]), [base, slower, base], unused=["mutation"])
+    assert (beside.cells[2].verdict, beside.cells[2].obstacle) == (None, Obstacle.NO_DRAWS)
+    assert beside.tests == alone.tests
+
+    joint = analysed(manifest_of(cells), [base, slower, base, slower], unused=["mutation"]).cells[3]
+    assert (joint.verdict, joint.untried, joint.interaction) == ("worse", ["mutation"], None)
+
+
+def test_a_seeded_slot_without_draws_does_not_replicate_an_unseeded_one():
+    cells = [cell(change, seeded=["mutation"]) for change in ({}, {"init": "a", "mutation": "b"})]
+    manifest = manifest_of(cells, seeding="varied")
+    joint = analysed(manifest, [runs([5] * 100), runs([9] * 100)], unused=["mutation"]).cells[1]
+    assert (joint.verdict, joint.obstacle) == (None, Obstacle.NOT_SEEDED)
+
+
+@pytest.mark.parametrize(
+    ("baseline_fails", "cell_fails", "verdict"),
+    [
+        ([], range(6), None),
+        (range(6), [], None),
+        ([], [7], "equivalent"),
+        (range(10), range(10, 22), "equivalent"),
+    ],
+)
+def test_runs_that_fail_unequally_leave_no_verdict(baseline_fails, cell_fails, verdict):
+    seeds = np.arange(100)
+    statuses = [np.where(np.isin(seeds, some), FAILED, SOLVED) for some in (baseline_fails, cell_fails)]
+    result = analysed(manifest_of(PAIR), [runs([50] * 100, status=status) for status in statuses]).cells[1]
+    assert result.verdict == verdict
+    assert result.obstacle is (None if verdict else Obstacle.UNEQUAL_FAILURES)

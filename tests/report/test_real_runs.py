@@ -3,6 +3,7 @@
 import json
 import shutil
 
+from hpcevo.analysis.obstacles import Obstacle
 from hpcevo.results import load
 
 ALGORITHM = """
@@ -31,6 +32,14 @@ class Guess(Algorithm):
         return [Exhibit("tries", "Tries", [f"{len(runs)} runs tried."], figure, pd.DataFrame({"a_b": [0.5]}))]
 """
 OWN_JOB = 'algorithm = "guess:Guess"\nproblems = ["sphere"]\nseeds = 20\ntrace = true\n'
+UNUSED_JOB = """
+algorithm = "ga"
+problems = ["onemax"]
+seeds = 20
+measure = "generations"
+parameters = { init = "random" }
+generators = { vary = ["randu"], slots = ["selection", "mutation"] }
+"""
 CONTROL_JOB = """
 algorithm = "gpaes"
 problems = ["lorenz-x"]
@@ -79,3 +88,16 @@ def test_a_users_algorithm_is_reported_with_its_module_and_without(hpcevo, tmp_p
 def test_a_directory_without_a_sweep_is_refused(hpcevo, tmp_path):
     assert "no such directory" in hpcevo("report", "nothing", status=2).stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_every_output_says_why_a_slot_without_draws_has_no_verdict(hpcevo, tmp_path):
+    (tmp_path / "job.toml").write_text(UNUSED_JOB)
+    printed = hpcevo("run", "job.toml", "-o", "out", "--workers", 1).stdout
+    hpcevo("report", "out")
+    reason = "no verdict on randu in the slot mutation on onemax: no finished run drew from that slot"
+    for text in (printed, (tmp_path / "out/report.html").read_text()):
+        assert reason in " ".join(text.split())
+        assert "Of 1 cell compared" in text
+    cells = load(tmp_path / "out").cells.set_index("slot")
+    assert list(cells.index[cells.verdict.isna()]) == ["mutation"]
+    assert list(cells.no_verdict_reason.dropna()) == [Obstacle.NO_DRAWS.value]

@@ -42,7 +42,7 @@ def _label(result: CellResult) -> str:
     digits = min(7, numbers.interval_digits(estimate))
     mean = "≥" * result.summary.capped + numbers.number(estimate.value, digits, estimate.low == estimate.high)
     if not result.comparison:
-        return mean
+        return "\n".join([mean, *numbers.verdict_note(result)])
     effect = numbers.effect_text(result.comparison, bounds=False).split()[0]
     return f"{mean}\n{effect} ({numbers.MARKS.get(result.comparison.verdict, '?')})"
 
