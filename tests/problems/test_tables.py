@@ -143,7 +143,15 @@ def test_a_mark_that_could_group_thousands_is_asked_about(tmp_path, text, point,
         ("x,y\n1,2\n", {"sheet": "a"}, "only an Excel file has a `sheet`"),
         ("x,y\n1,2\n", {"encoding": "klingon"}, "unknown encoding"),
         ("x y\n1 2\n", {}, "separate the columns by"),
+        ("x y\n1 -2\n2 4\n", {}, "in row 1: separate the columns by"),
+        ('"x" "Y"\n"1" 5 10\n', {}, "in row 1: separate the columns by"),
+        ("Source: a lab, a year\n\nData:  y   x\n  2.0E0  1.0E0\n", {}, "in row 3: separate the columns by"),
+        ('"x"\t"y"\n"1"\t5\t10\n', {}, "row 2, column 3: the header has only 2 columns.*as R writes it"),
         ("1,2\n3,4\n", {}, "is a header"),
+        ("1,2,3\n4,5,9\n2,7,9\n", {"target": "3"}, "is a header"),
+        ("0;1\n1,5;2e3\n", {"target": "1", "inputs": ["0"]}, "is a header"),
+        ("1,NaN,3\n4,5,6\n", {"target": "3", "inputs": ["1"]}, "is a header"),
+        ("x,y\n1,2\n3,4\n5,6\n", {"target": "2"}, "in row 1: unknown column '2'"),
         ("x,y\n", {}, "no rows below the header"),
         ("x,y", {}, "no rows below the header"),
         ("", {}, "is a header"),
@@ -152,6 +160,49 @@ def test_a_mark_that_could_group_thousands_is_asked_about(tmp_path, text, point,
 def test_faults_are_named(tmp_path, text, options, message):
     with pytest.raises(InputError, match=f"^a.csv: .*{message}"):
         read(tmp_path / "a.csv", text, **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("day price\n1 137.5\n2 174.5\n", "row 2, column 1 .*not by spaces"),
+        ("day price\n7 137,5\n3\n5 174,5\n", "row 2, column 1 .*not by spaces"),
+        ("day price\n1 -2\n2 400\n3 600\n", "row 2, column 1 .*not by spaces"),
+        ("# day   price\n  1   137\n  2   174\n", "row 2, column 1 .*not by spaces"),
+        ('"x"\n"1" 137.5\n"2" 174.5\n', "row 2, column 1 .*not by spaces"),
+        ("1 137\n2 174\n", "is a header"),
+        ("1,-2\n2,4\n3,6\n", "is a header"),
+        ("1’000\n2\n3\n", "is a header"),
+        ("nan\n2\n3\n", "is a header"),
+        ("1\n2\nmissing\n3\n4\n", "is a header"),
+        ("price\n1\nmissing\n3\n", "row 3, column 1 .*'missing' is not a finite number"),
+    ],
+)
+def test_a_series_is_refused_rather_than_misread(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / "a.dat", text, None, inputs=())
+
+
+@pytest.mark.parametrize(
+    ("text", "target"),
+    [
+        ("price\n1 120.5\n1 130\n", None),
+        ("closing price\n1\u00a0120.5\n1\u00a0130\n", None),
+        ("closing price\n1 120.5\n1 130\n", "closing price"),
+        ("day;closing price\n1;1 120,5\n2;1 130\n", "closing price"),
+        ("id,2019\n1,1120.5\n2,1130\n", "2019"),
+        (",0,1\n0,5,1120.5\n1,6,1130\n", "1"),
+    ],
+)
+def test_spaces_and_numbered_columns_are_read_where_their_meaning_is_clear(tmp_path, text, target):
+    assert read(tmp_path / "a.csv", text, target, inputs=())[1].tolist() == [[1120.5, 1130]]
+
+
+def test_a_workbook_is_held_to_the_same_rules(tmp_path):
+    with pytest.raises(InputError, match="not by spaces"):
+        read_columns(workbook(tmp_path / "a.xlsx", data=[["day price"], ["1 137"], ["2 174"]]), None)
+    with pytest.raises(InputError, match="is a header"):
+        read_columns(workbook(tmp_path / "b.xlsx", data=[[1, 2.5], [3, 4]]), "2.5", sheet="data")
 
 
 @settings(max_examples=300)

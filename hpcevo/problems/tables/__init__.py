@@ -13,8 +13,13 @@ from hpcevo.problems.limits import MAX_FILE_BYTES, check_limit
 from hpcevo.problems.tables.cells import Cells
 from hpcevo.problems.tables.header import choose_columns
 from hpcevo.problems.tables.numbers import read_numbers
+from hpcevo.problems.tables.spaces import check_spaces
 
-_OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".gz", ".zip", ".h5", ".npy", ".npz", ".feather"}
+_OTHER_FORMATS = {
+    *(".xls", ".xlsb", ".ods", ".numbers"),
+    *(".gz", ".zip"),
+    *(".h5", ".npy", ".npz", ".feather", ".arff"),
+}
 
 
 def _cells(path: Path, target: str | None, sheet: str | None, encoding: str) -> Cells:
@@ -55,4 +60,5 @@ def read_columns(
         except OSError as error:
             raise InputError(f"cannot read it: {error.strerror or error}") from None
         chosen = choose_columns(cells, target, inputs)
+        check_spaces(cells, chosen[0], named=target is not None)
         return [cells.names[index] for index in chosen], read_numbers(cells, chosen, decimal)

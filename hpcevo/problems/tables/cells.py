@@ -68,6 +68,8 @@ def without_empty_rows(
     for index in range(len(names), len(columns) if separator else 0):
         for position in np.flatnonzero(is_filled(columns[index]))[:1]:
             hint = "; with decimal commas, separate cells by semicolons" if separator == "," else ""
+            if separator != "," and position == 0 and len(columns) == len(names) + 1:
+                hint = "; if the first column labels the rows, as R writes it, give it a name"
             raise cells.fault(position, index, f"the header has only {len(names)} columns{hint}")
     return cells
 

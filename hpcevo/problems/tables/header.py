@@ -10,10 +10,13 @@ import numpy as np
 from hpcevo.errors import InputError, choose, within
 from hpcevo.problems.limits import check_size
 from hpcevo.problems.tables.cells import Cells, is_filled
+from hpcevo.problems.tables.spaces import SEPARATE
 
 HEAD_ROWS = 200
 """The header must be among this many first rows."""
-_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,'’ ]*(?:[eE][-+]?\d+)?")
+_EXPONENT = re.compile(r"(?<=[\d.])[eE](?=[-+]?\d)")
+_NOT_FINITE = re.compile(r"\b(?:(?i:nan|inf|infinity|n/a)|NA)\b")
 
 
 class Header(NamedTuple):
@@ -35,19 +38,56 @@ def _width(header: Header) -> int:
     return sum(map(bool, header.names))
 
 
+def _is_data(text: str) -> bool:
+    """Whether it is a number, a date, a missing value or a row of those: digits, and no word."""
+    text = _NOT_FINITE.sub("0", _EXPONENT.sub("", text))
+    return any(map(str.isdigit, text)) and not any(map(str.isalpha, text))
+
+
+def _holds_data(names: Sequence[str], below: Sequence[str]) -> bool:
+    """Whether a row has values alone. Above an index, pandas leaves a gap, and may number the columns."""
+    if not names[0] and below and below[0] and names[1:] == [str(i) for i in range(len(names) - 1)]:
+        return False
+    return all(_is_data(name) for name in names if name)
+
+
 def _headers(reading: str, head: Sequence[Sequence[str]], target: str | None) -> list[Header]:
-    """The rows that hold the target, or without one, any text."""
+    """The rows of names that hold the target, or without one, any text."""
     rows = [(index, names) for index, row in enumerate(head) if any(names := [tidy(cell) for cell in row])]
     found = []
+    data_widths = set()
     for (index, names), (_, below) in zip(rows, [*rows[1:], (0, [])], strict=False):
-        if target is None:
-            places = [i for i, name in enumerate(names) if name and not _NUMBER.fullmatch(name)]
-        else:
+        if _holds_data(names, below):
+            if all(_NUMBER.fullmatch(name) for name in names if name):
+                data_widths.add(len(names))
+            continue
+        if target is not None:
             places = [i for i, name in enumerate(names) if name.casefold() == target]
+        elif len(names) in data_widths:  # text among the numbers, which would hide those above it
+            places = []
+        else:
+            places = [i for i, name in enumerate(names) if name and not _NUMBER.fullmatch(name)]
         if places:
             above_numbers = any(i < len(below) and _NUMBER.fullmatch(below[i]) for i in places)
             found.append(Header(reading, index, names, above_numbers))
     return found
+
+
+def _explain_absence(target: str, headers: Sequence[Header]) -> None:
+    """Raise InputError with the reason why none of these rows, likeliest first, has the target."""
+    likeliest = headers[0]
+    check_size(0, len(likeliest.names))
+    if _width(likeliest) == 1 or not likeliest.above_numbers:
+        for header in sorted(headers, key=lambda header: -header.row):
+            if _width(header) == 1 and f" {tidy(target).casefold()} " in _words(header):
+                raise InputError(f"target: in row {header.row + 1}: {SEPARATE}")
+    with within(f"target: in row {likeliest.row + 1}"):
+        choose(target, filter(None, likeliest.names), "column")
+
+
+def _words(header: Header) -> str:
+    """Its text without quotation marks, with a space before and after each word."""
+    return f" {''.join(header.names)} ".replace('"', "").casefold()
 
 
 def find_headers(heads: Mapping[str, Sequence[Sequence[str]]], target: str | None) -> list[Header]:
@@ -57,13 +97,11 @@ def find_headers(heads: Mapping[str, Sequence[Sequence[str]]], target: str | Non
     if found:
         return sorted(found, key=lambda header: (not header.above_numbers, -_width(header)))
     if target is not None:
-        likeliest = find_headers(heads, None)[0]
-        check_size(0, len(likeliest.names))
-        with within(f"target: in row {likeliest.row + 1}"):
-            if _width(likeliest) == 1 and tidy(target) in "".join(likeliest.names).split():
-                raise InputError("separate the columns by commas, semicolons or tabs")
-            choose(target, filter(None, likeliest.names), "column")
-    raise InputError(f"none of the first {HEAD_ROWS} rows is a header that names the columns")
+        _explain_absence(target, find_headers(heads, None))
+    raise InputError(
+        f"none of the first {HEAD_ROWS} rows is a header that names the columns;"
+        " add one above the numbers, with a letter in at least one name"
+    )
 
 
 def only_header(headers: Sequence[Header]) -> Header:
