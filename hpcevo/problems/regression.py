@@ -53,8 +53,12 @@ class Regression(Problem):
 
     @property
     def default_tolerance(self) -> float:
-        """1e-7, or less for a target so small that nearly any formula would meet that."""
-        return 1e-7 * min(1.0, self.total_squares or 1.0)
+        """1e-7, or less for a target so small that nearly any formula would meet that.
+
+        A constant target has no spread to go by, so the error of the formula 0 gives its size.
+        """
+        size = self.total_squares or self.error([CONSTANT], [0.0])
+        return 1e-7 * min(1.0, size) if self.target.any() else 1e-7
 
     def tolerance(self, sum_of_squares: float, r2: float | None) -> float:
         """The error at which a run is solved, from an algorithm's `r2` or else its `tolerance`."""

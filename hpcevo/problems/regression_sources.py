@@ -1,6 +1,7 @@
 """Where a regression's rows come from: a table in a file, a formula, or differential equations."""
 
 import math
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
@@ -89,6 +90,12 @@ def _held_out_rows(options: RegressionOptions, rows: int) -> np.ndarray | None:
     return subset("held out", options.data_seed, count, rows) if count else None
 
 
+def _underflows(problem: Regression) -> bool:
+    """Whether a wrong formula's error could round to that of a right one."""
+    spread_is_lost = not problem.total_squares and problem.target.min() < problem.target.max()
+    return spread_is_lost or problem.default_tolerance < sys.float_info.min
+
+
 def _regressions(
     columns: Sequence[str], inputs: np.ndarray, targets: Mapping[str, np.ndarray], options: RegressionOptions
 ) -> list[Regression]:
@@ -108,6 +115,8 @@ def _regressions(
     ]
     if any(problem.total_squares == math.inf for problem in problems):
         raise InputError("the target is so large that its squared errors overflow; scale it down")
+    if any(map(_underflows, problems)):
+        raise InputError("the target is so small that its squared errors underflow; scale it up")
     return problems
 
 

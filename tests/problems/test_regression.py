@@ -149,6 +149,24 @@ def test_the_default_tolerance_shrinks_with_a_small_target():
     assert tiny.default_tolerance == pytest.approx(1e-7 * 100 * tiny.target.var(), rel=1e-9, abs=0)
 
 
+@pytest.mark.parametrize("constant", [1e-3, 1e-5, -1e-5, 1e-140])
+def test_a_small_constant_target_is_solved_only_by_its_own_value(constant):
+    flat = problem(FORMULA | {"formula": repr(constant)})
+    errors = [flat.error(*parse(repr(share * constant), flat.names)) for share in (0, 0.99, 1 + 1e-9)]
+    assert [error <= flat.default_tolerance for error in errors] == [False, False, True]
+
+
+@pytest.mark.parametrize("formula", ["0", "1", "-1e150"])
+def test_other_constant_targets_have_the_usual_tolerance(formula):
+    assert problem(FORMULA | {"formula": formula}).default_tolerance == 1e-7
+
+
+@pytest.mark.parametrize("formula", ["1e-170", "1e-170*x", "1e-160*x", "1e-150 + 1e-164*x"])
+def test_a_target_whose_errors_would_round_to_nothing_is_refused(formula):
+    with pytest.raises(InputError, match="underflow; scale it up"):
+        problem(FORMULA | {"formula": formula})
+
+
 def test_a_table_maps_its_names_and_hashes_only_its_content(tmp_path):
     (tmp_path / "a.csv").write_text("speed (m/s),lambda,Force\n1.5,2,3\n4,5,6\n")
     (tmp_path / "b.tsv").write_text("Title\nspeed (m/s)\tlambda\tforce\n1,5\t2\t3\n\n4\t5\t6\n")
