@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 
 def load(directory: str | PathLike[str]) -> Results:
-    """The sweep in `directory`, finished or not, with `.runs` and `.cells` as DataFrames."""
+    """The sweep in `directory`, finished or not, with `.runs` and `.cells` as DataFrames.
+
+    None of the code that the sweep names is run, unless you ask for that with `.report(trust=True)`.
+    """
     from hpcevo import results
 
     return results.load(directory)

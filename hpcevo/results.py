@@ -53,6 +53,18 @@ class Results:
         column = choose(column, ragged, "column of arrays")
         return list(self._reader.read([column])[column])
 
+    def report(
+        self, output: str | os.PathLike[str] | None = None, *, pdf: bool = False, trust: bool = False
+    ) -> Path:
+        """Write the page of `hpcevo report` to the sweep's directory or to `output`, and return its path.
+
+        Only with `trust` does it run the code that the sweep names, for its exhibits and generators' plots.
+        """
+        from hpcevo.report.page import write_report
+
+        directory = Path(output).expanduser() if output else self._reader.directory
+        return write_report(self._reader, analyse_store(self._reader), directory, pdf, trust)
+
     def __reduce__(self) -> tuple[Callable[..., Results], tuple[Path]]:
         return Results, (self.directory,)
 

@@ -22,6 +22,9 @@ def command(
             help="CPU time a problem for seeing what stopping a run saves.",
         ),
     ] = 5,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Run the code that the sweep names, to time its runs.")
+    ] = False,
     json: Annotated[bool, typer.Option("--json", help="Print the accounts as JSON.")] = False,
 ) -> None:
     """Say whether culling with a model pays, in successes per CPU-hour, beside simple restarts."""
@@ -32,7 +35,7 @@ def command(
     from hpcevo.culling.model import read_model
     from hpcevo.culling.statement import as_json, as_text
 
-    accounts, notes = judge(read_model(model), directory, timing)
+    accounts, notes = judge(read_model(model), directory, timing, trust)
     for note in notes:
         print(note, file=sys.stderr)
     print(as_json(accounts) if json else as_text(accounts))

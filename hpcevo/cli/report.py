@@ -17,6 +17,9 @@ def command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The directory to write to, if not DIR.")
     ] = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Run the code that the sweep names, for its exhibits and plots.")
+    ] = False,
 ) -> None:
     """Say which differences are real: tables here, and DIR/report.html with its figures."""
     from hpcevo.analysis.reading import analyse_store
@@ -29,11 +32,9 @@ def command(
             print(json.dumps(cell_records(analysis), indent=1, allow_nan=False))
             return
 
-        from hpcevo.report.page import PAGE, write_report
+        from hpcevo.report.page import write_report
         from hpcevo.report.terminal import print_analysis
 
         print_analysis(analysis, reader.directory)
-        output = output or reader.directory
-        for omission in write_report(reader, analysis, output, pdf):
-            print(f"hpcevo: {omission}", file=sys.stderr)
-        print(f"The full report is {output / PAGE}", file=sys.stderr)
+        page = write_report(reader, analysis, output or reader.directory, pdf, trust)
+        print(f"The full report is {page}", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 
 from hpcevo.culling.accounting import Account, account
@@ -10,19 +11,31 @@ from hpcevo.culling.model import Model
 from hpcevo.culling.runs import read_sweep
 from hpcevo.culling.timing import timed_curve
 from hpcevo.errors import InputError
-from hpcevo.grid import Study
+from hpcevo.grid import Study, resolve
+from hpcevo.job import read_job
+from hpcevo.manifest import Manifest
+from hpcevo.trust import sweep_files
 
 
-def judge(model: Model, directory: Path, timing_budget: float) -> tuple[list[Account], list[str]]:
-    """Each problem's account, and notes. Raises InputError if the model has seen any of the sweep's seeds."""
+def _study(manifest: Manifest, trust: bool) -> Study:
+    return resolve(replace(read_job(manifest.job), files=sweep_files(manifest, trust)))
+
+
+def judge(
+    model: Model, directory: Path, timing_budget: float, trust: bool = False
+) -> tuple[list[Account], list[str]]:
+    """Each problem's account, and notes. Raises InputError if the model has seen any of the sweep's seeds.
+
+    Runs that need the sweep's own code are timed only with `trust`.
+    """
     sweep = read_sweep(directory)
     model.check(sweep.manifest)
     accounts, notes, study = [], list(sweep.notes), None
     with redirect_stdout(sys.stderr):  # a user's algorithm may print
         try:
-            study = Study.load(directory.absolute()) if timing_budget else None
+            study = _study(sweep.manifest, trust) if timing_budget else None
         except InputError as error:
-            notes.append(f"No run can be timed, since the job cannot be set up as it was: {error}")
+            notes.append(f"No run can be timed, since the job cannot be set up: {error}")
         for label, runs in sweep.runs.items():
             curve = timed_curve(study, sweep.manifest, runs, timing_budget) if study else even_curve(runs)
             accounts.append(account(label, runs, model.predictor(label), curve))

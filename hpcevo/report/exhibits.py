@@ -1,7 +1,6 @@
 """The sections that an algorithm adds to its own reports."""
 
 import inspect
-from pathlib import Path
 from typing import Any
 
 from hpcevo.algorithms import find_algorithm
@@ -14,10 +13,12 @@ from hpcevo.report.tables import Table, make_table
 from hpcevo.store import Reader
 
 
-def make_exhibits(reader: Reader, analysis: Analysis, records: list[dict[str, Any]]) -> list[Exhibit]:
-    """From the runs that count. It imports and calls the algorithm, so it may raise anything."""
+def make_exhibits(
+    reader: Reader, analysis: Analysis, records: list[dict[str, Any]], files: JobFiles
+) -> list[Exhibit]:
+    """From the runs that count. It calls the algorithm, if `files` will load it, so it may raise anything."""
     manifest = analysis.manifest
-    algorithm = find_algorithm(manifest.algorithm.reference, JobFiles(Path(manifest.job_directory)))
+    algorithm = find_algorithm(manifest.algorithm.reference, files)
     rows = counted_rows(analysis)
     if inspect.getattr_static(algorithm, "exhibits") is vars(Algorithm)["exhibits"] or not len(rows):
         return []

@@ -1,5 +1,6 @@
 """Writes report.html, which needs no other file, no network and no script."""
 
+import sys
 import warnings
 from pathlib import Path
 
@@ -15,15 +16,16 @@ from hpcevo.report import details, findings, numbers
 from hpcevo.report.advice import seed_advice
 from hpcevo.report.figures.style import STYLE
 from hpcevo.report.folder import Folder
+from hpcevo.report.layout import printable
 from hpcevo.report.sections import Sections
 from hpcevo.store import Reader
 
 PAGE = "report.html"
 
 
-def _render(reader: Reader, analysis: Analysis, folder: Folder) -> tuple[str, list[str]]:
+def _render(reader: Reader, analysis: Analysis, folder: Folder, trust: bool) -> tuple[str, list[str]]:
     records = cell_records(analysis)
-    maker = Sections(reader, analysis, folder)
+    maker = Sections(reader, analysis, folder, trust)
     sections = maker.results(records)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("hpcevo.report", ""),
@@ -49,12 +51,17 @@ def _render(reader: Reader, analysis: Analysis, folder: Folder) -> tuple[str, li
     return page, maker.omissions
 
 
-def write_report(reader: Reader, analysis: Analysis, directory: Path, pdf: bool = False) -> list[str]:
-    """Write PAGE to `directory`, and its figures and tables under report/. Returns what it left out."""
+def write_report(reader: Reader, analysis: Analysis, directory: Path, pdf: bool, trust: bool) -> Path:
+    """Write PAGE to `directory`, and its figures and tables under report/. Returns the page's path.
+
+    Only with `trust` does it import the code that the sweep names. What it leaves out goes to standard error.
+    """
     folder = Folder(directory, pdf)
     with style.context(STYLE, after_reset=True), warnings.catch_warnings():
         if not pdf:  # an SVG keeps text as text, and the browser has a font for it
             warnings.filterwarnings("ignore", "Glyph .* missing from")
-        page, omissions = _render(reader, analysis, folder)
+        page, omissions = _render(reader, analysis, folder, trust)
     folder.write(PAGE, page.encode(errors="replace"))
-    return omissions
+    for omission in omissions:
+        print(f"hpcevo: {printable(omission)}", file=sys.stderr)
+    return directory / PAGE

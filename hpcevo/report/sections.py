@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -10,7 +9,6 @@ from matplotlib.figure import Figure
 from hpcevo.analysis.sweep import Analysis, CellResult
 from hpcevo.analysis.traces import MOST_RUNS, read_convergence
 from hpcevo.errors import InputError
-from hpcevo.files import JobFiles
 from hpcevo.generators import make_generator
 from hpcevo.report import details, exhibits, tables
 from hpcevo.report.figures import means, portraits, progress
@@ -19,6 +17,7 @@ from hpcevo.report.folder import Folder, SavedFigure, SavedTable
 from hpcevo.report.layout import Sheet, axis_lines, by_problem, grouped, make_groups, make_sheets, printable
 from hpcevo.report.numbers import count
 from hpcevo.store import Reader
+from hpcevo.trust import sweep_files
 
 MOST_FIGURES = 24
 """Of one kind."""
@@ -48,9 +47,10 @@ def _differs(results: Iterable[CellResult]) -> bool:
 class Sections:
     """Makes each section, and saves its figures and tables."""
 
-    def __init__(self, reader: Reader, analysis: Analysis, folder: Folder) -> None:
+    def __init__(self, reader: Reader, analysis: Analysis, folder: Folder, trust: bool) -> None:
         self._reader, self._analysis, self._folder = reader, analysis, folder
         self._manifest = analysis.manifest
+        self._files = sweep_files(self._manifest, trust)
         self._groups = make_groups(analysis)
         self._sheets = make_sheets(self._groups, self._manifest)
         self.omissions: list[str] = []
@@ -156,7 +156,7 @@ class Sections:
     def _exhibits(self, records: list[dict[str, Any]]) -> list[Section]:
         sections = []
         try:
-            for exhibit in exhibits.make_exhibits(self._reader, self._analysis, records):
+            for exhibit in exhibits.make_exhibits(self._reader, self._analysis, records, self._files):
                 figures = (
                     [self._folder.figure(exhibit.name, exhibit.title, exhibit.figure)]
                     if exhibit.figure
@@ -173,9 +173,7 @@ class Sections:
         uniforms = {}
         for label, info in list(self._manifest.generators.items())[: MOST_FIGURES * MOST_PORTRAITS]:
             try:
-                generator = make_generator(
-                    {"name": info.name, **info.options}, JobFiles(Path(self._manifest.job_directory))
-                )
+                generator = make_generator({"name": info.name, **info.options}, self._files)
                 if generator.revision != info.revision:
                     raise InputError("it has changed since the sweep ran")
                 uniforms[label] = generator.reference(1).uniforms(portraits.DRAWS)

@@ -45,7 +45,8 @@ def test_train_finds_what_any_algorithm_gives_away_and_judge_counts_its_worth(hp
         runs.cpu_seconds[runs.status != "failed"].sum(), rel=1e-5
     )
 
-    (found,) = json.loads(hpcevo("judge", planted / "second", "-m", "models/rules.txt", "--json").stdout)
+    judged = hpcevo("judge", planted / "second", "-m", "models/rules.txt", "--json", "--trust")
+    (found,) = json.loads(judged.stdout)
     assert found["culled"]["successes_lost"] <= 3 and found["verdicts"][0] == "Culling pays."
     assert 0 < found["break_even_runs"]["value"] < 1000
     refused = hpcevo("judge", planted / "first", "--model", "models/rules.txt", status=2)
@@ -54,7 +55,7 @@ def test_train_finds_what_any_algorithm_gives_away_and_judge_counts_its_worth(hp
 
 def test_timing_sees_that_the_first_generations_are_cheap(planted):
     model = parse_model(PLANTED_RULES)
-    (timed,), (even,) = (judge(model, planted / "second", budget)[0] for budget in (5, 0))
+    (timed,), (even,) = (judge(model, planted / "second", budget, trust=True)[0] for budget in (5, 0))
     assert (timed.timed_runs, even.timed_runs) == (200, 0)
     assert timed.culled.cpu_seconds < 0.8 * even.culled.cpu_seconds
     assert timed.unculled.cpu_seconds == even.unculled.cpu_seconds

@@ -98,7 +98,7 @@ def test_the_page_says_what_was_found(study):
         f"hpcevo run {study} --set seeds=",
         "-16*x + 16*y",
         "speed (m/s)",
-        "cannot load &#39;gone:Algorithm&#39;",
+        "&#39;gone:Algorithm&#39; is the sweep&#39;s own code",
     ):
         assert expected in page
     assert {"share of runs solved", "seeds", "next value", "≥ 4×, worse"} <= set(labels)

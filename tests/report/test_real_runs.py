@@ -70,7 +70,7 @@ def test_a_users_algorithm_is_reported_with_its_module_and_without(hpcevo, tmp_p
     (tmp_path / "own/job.toml").write_text(OWN_JOB)
     hpcevo("run", "own/job.toml", "-o", "out", "--workers", 1, status=1)
     counted = load(tmp_path / "out").cells.runs[0]
-    assert "left out" not in hpcevo("report", "out").stderr
+    assert "left out" not in hpcevo("report", "out", "--trust").stderr
     page = (tmp_path / "out/report.html").read_text()
     assert f"{counted} runs tried." in page
     assert "ValueError: a bad &lt;start&gt;" in page
@@ -81,7 +81,7 @@ def test_a_users_algorithm_is_reported_with_its_module_and_without(hpcevo, tmp_p
     shutil.rmtree(tmp_path / "own")
     (tmp_path / "copy").mkdir()
     shutil.copy(tmp_path / "out/results.h5", tmp_path / "copy")
-    assert "cannot load 'guess:Guess'" in hpcevo("report", "copy", "-o", "elsewhere").stderr
+    assert "cannot load 'guess:Guess'" in hpcevo("report", "copy", "-o", "elsewhere", "--trust").stderr
     assert "Convergence" in (tmp_path / "elsewhere/report.html").read_text()
 
 
