@@ -10,10 +10,12 @@ import pytest
 from numpy import cos, log, sin, sqrt
 from scipy.integrate import solve_ivp
 
+from hpcevo import run
 from hpcevo.errors import InputError
 from hpcevo.expressions.parser import parse
 from hpcevo.files import JobFiles
 from hpcevo.problems import make_problems
+from hpcevo.problems.regression import Regression
 
 FORMULA = {"name": "f", "formula": "a*x^2 + y", "ranges": {"y": [0, 1], "x": [-2, 2]}, "parameters": {"a": 3}}
 ODE = {"name": "p", "ode": {"q": "w", "w": "-sin(q)"}, "start": {"w": 0, "q": 1}, "step": 0.01, "rows": 300}
@@ -216,3 +218,15 @@ def test_bad_entries_are_refused_before_memory_is_spent(tmp_path, entry, message
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 5e6
+
+
+def test_a_sweep_that_took_another_tolerance_by_default_is_not_resumed(tmp_path, monkeypatch):
+    flat = FORMULA | {"formula": "1e-5"}
+    job = {"algorithm": "ge", "problems": [flat], "seeds": 1, "parameters": {"max_generations": 1}}
+    with monkeypatch.context() as patch:
+        patch.setattr(Regression, "default_tolerance", 1e-7)
+        run(job, tmp_path, workers=1)
+    with pytest.raises(InputError, match=r"parameters\.tolerance is 1e-07 there"):
+        run(job | {"seeds": 2}, tmp_path, workers=1)
+    kept = run(job | {"seeds": 2}, tmp_path, overrides={"parameters.tolerance": 1e-7}, workers=1)
+    assert list(kept.cells.runs) == [2]

@@ -173,6 +173,8 @@ def test_faults_are_named(tmp_path, text, options, message):
         ("1 137\n2 174\n", "is a header"),
         ("1,-2\n2,4\n3,6\n", "is a header"),
         ("1’000\n2\n3\n", "is a header"),
+        ("price\n#DIV/0!\n2\n3\n", "row 2, column 1 .*is not a finite number"),
+        ("price\n-\n2\n3\n", "row 2, column 1 .*is not a finite number"),
         ("nan\n2\n3\n", "is a header"),
         ("1\n2\nmissing\n3\n4\n", "is a header"),
         ("price\n1\nmissing\n3\n", "row 3, column 1 .*'missing' is not a finite number"),

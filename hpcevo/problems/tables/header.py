@@ -16,7 +16,8 @@ HEAD_ROWS = 200
 """The header must be among this many first rows."""
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,'’ ]*(?:[eE][-+]?\d+)?")
 _EXPONENT = re.compile(r"(?<=[\d.])[eE](?=[-+]?\d)")
-_NOT_FINITE = re.compile(r"\b(?:(?i:nan|inf|infinity|n/a)|NA)\b")
+_MISSING = re.compile(r"\b(?:(?i:nan|inf|infinity|n/a)|NA)\b|#[A-Z/0]+[!?]|^[-?]+$")
+"""What programs, spreadsheets and people write in place of a number."""
 
 
 class Header(NamedTuple):
@@ -40,7 +41,7 @@ def _width(header: Header) -> int:
 
 def _is_data(text: str) -> bool:
     """Whether it is a number, a date, a missing value or a row of those: digits, and no word."""
-    text = _NOT_FINITE.sub("0", _EXPONENT.sub("", text))
+    text = _MISSING.sub("0", _EXPONENT.sub("", text))
     return any(map(str.isdigit, text)) and not any(map(str.isalpha, text))
 
 
