@@ -29,7 +29,7 @@ class Cells:
     """Each row's number, as a spreadsheet shows it."""
     separator: str = ""
 
-    def fault(self, position: int, column: int, cause: str) -> InputError:
+    def fault(self, position: int | np.integer, column: int, cause: str) -> InputError:
         name = f" ({self.names[column]!r:.60})" if self.names[column] else ""
         return InputError(f"row {self.rows[position]}, column {column + 1}{name}: {cause}")
 
