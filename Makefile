@@ -8,8 +8,9 @@
 #   make clean   remove what was built, and keep results/
 
 VERSION := $(shell cat .python-version)
-# The interpreter that .venv is made from. If the machine lacks it, uv fetches one.
+# The interpreter that .venv is made from. If the machine lacks it, one is fetched.
 PYTHON ?= python$(VERSION)
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 RANKS ?= 2
 # The extra that brings an MPI to run, test and bench. MPI= leaves it out, for a cluster that has its own.
 MPI = mpich
@@ -19,7 +20,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 KERNEL_SOURCES := setup.py cython_ext $(wildcard cython_ext/*)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: all run test lint bench clean venv-through-uv
+.PHONY: all run test lint bench clean venv-through-uv venv-through-conda
 .NOTPARALLEL:
 
 all: .venv/kernels.done
@@ -47,14 +48,25 @@ clean:
 # An environment of another Python version is replaced, and so are the kernels that were built for it.
 .venv/python-$(VERSION).done:
 	rm -rf .venv build hpcevo/kernels/*/
-	$(PYTHON) -m venv .venv || $(MAKE) venv-through-uv
+	$(PYTHON) -m venv .venv || $(MAKE) venv-through-uv || $(MAKE) venv-through-conda
 	@touch $@
 
+# uv finds a Python that is installed under another name, or downloads one from GitHub.
 # pyenv's python3 would fail in this folder, as it too reads .python-version.
 venv-through-uv:
+	@echo "Looking for Python $(VERSION) with uv."
+	rm -rf .venv
 	cd / && python3 -m venv "$(CURDIR)/build/uv"
 	build/uv/bin/python -m pip install --quiet --disable-pip-version-check uv
-	build/uv/bin/uv run --no-project --isolated python -m venv --clear .venv
+	build/uv/bin/uv run --no-project --isolated --python $(VERSION) python -m venv .venv
+
+# For a site that mirrors conda-forge, but does not reach GitHub.
+venv-through-conda:
+	$(if $(CONDA),,$(error found no Python $(VERSION); install one, and name it as in `make PYTHON=/path/to/python`))
+	@echo "Fetching Python $(VERSION) from conda-forge."
+	rm -rf .venv
+	$(CONDA) create --yes --quiet --prefix "$(CURDIR)/.venv/base" --override-channels --channel conda-forge python=$(VERSION)
+	.venv/base/bin/python -m venv .venv
 
 .venv/tools.done: .venv/python-$(VERSION).done pyproject.toml
 	$(PIP) $$($(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"])')
