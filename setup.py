@@ -40,8 +40,8 @@ COMPILE_FLAGS = ["-O3", "-fopenmp", "-fwrapv", "-fno-fast-math", "-ffp-contract=
 COMPILE_FLAGS += ["-g"] if CHECKS else ["-g0", "-DNDEBUG"]
 # Linking with fast maths adds code that makes the whole process flush tiny numbers to zero.
 LINK_FLAGS = ["-O3", "-fopenmp", "-fno-fast-math", "-fno-unsafe-math-optimizations", "-Wl,--as-needed"]
-# Intel's compilers use fast maths by default.
-INTEL_FLAGS = ["-fp-model=precise", "-no-ftz"]
+# Intel's compilers use fast maths and fused multiply-adds by default.
+INTEL_FLAGS = ["-fp-model=precise", "-no-fma"]
 
 # A site's flags for optimisation, the processor or code generation. -x and -ax are Intel's -march.
 TUNING = re.compile(r"-[Ofm]|-a?x[A-Za-z]")
@@ -71,10 +71,12 @@ def without_tuning(command: list[str]) -> list[str]:
     return kept
 
 
-def is_intel(command: list[str]) -> bool:
-    """By its macros, since a wrapper such as `cc` or `mpicc` hides the compiler's name."""
-    macros = subprocess.run([*command, "-dM", "-E", "-x", "c", os.devnull], capture_output=True, text=True)
-    return "__INTEL_COMPILER" in macros.stdout or "__INTEL_LLVM_COMPILER" in macros.stdout
+def macros(compiler: list[str]) -> str:
+    """What the compiler predefines. A wrapper such as `cc` or `mpicc` hides its name, and may add flags."""
+    if not shutil.which(compiler[0]):
+        raise SystemExit(f"there is no C compiler named {compiler[0]}; install one, or name yours in CC")
+    command = [*compiler, *COMPILE_FLAGS, "-dM", "-E", "-x", "c", os.devnull]
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout
 
 
 class BuildKernels(build_ext):
@@ -86,9 +88,11 @@ class BuildKernels(build_ext):
     def build_extensions(self) -> None:
         compiler = without_tuning(self.compiler.compiler_so)
         linker = without_tuning(self.compiler.linker_so)
-        if not shutil.which(compiler[0]):
-            raise SystemExit(f"there is no C compiler named {compiler[0]}; install one, or name yours in CC")
-        vendor_flags = INTEL_FLAGS if is_intel(compiler) else []
+        defined = macros(compiler)
+        # The kernels test for NaN and infinity, and no known answer shows that those tests are gone.
+        if "__FINITE_MATH_ONLY__ 1" in defined:
+            raise SystemExit(f"{compiler[0]} forces fast maths, which gives wrong numbers; try CC=gcc")
+        vendor_flags = INTEL_FLAGS if re.search(r"__INTEL_(LLVM_)?COMPILER", defined) else []
         self.compiler.set_executables(compiler_so=compiler + vendor_flags, linker_so=linker + vendor_flags)
         super().build_extensions()
 

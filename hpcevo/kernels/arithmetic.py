@@ -1,7 +1,6 @@
 """Makes sure that the kernels compute as IEEE 754 says, which the same bits everywhere depend on."""
 
 import ctypes
-import math
 import sys
 
 import numpy as np
@@ -20,9 +19,6 @@ _KNOWN_ANSWERS = (
     ("nlp", (0.1, 0.7), "0.49999999999999994"),
     # This one does if tiny numbers are flushed to zero.
     ("sphere", (1e-160,), "1e-320"),
-    # And these do if the compiler assumes that all numbers are finite.
-    ("ackley", (math.inf,), "nan"),
-    ("onemax", (math.nan, 1.0), "1.0"),
 )
 _SMALLEST_NORMAL = sys.float_info.min
 _FE_DFL_ENV = ctypes.c_void_p(-1)

@@ -78,7 +78,7 @@ def binding_notes() -> list[str]:
     """
     if _OPEN_MPI_RANK not in os.environ:
         return []
-    import psutil
+    import psutil  # type: ignore[import-untyped, unused-ignore]
 
     with suppress(psutil.Error, StopIteration):  # other processes may be hidden, or may have ended
         launcher = next(

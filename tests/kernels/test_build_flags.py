@@ -71,8 +71,14 @@ def test_a_sites_flags_change_no_number(checkout, tmp_path):
         assert "%ymm" not in subprocess.check_output(["objdump", "--disassemble", module], text=True)
 
 
+def test_a_compiler_that_forces_finite_maths_is_refused(checkout, tmp_path):
+    done = python("setup.py", "build_ext", cwd=checkout, CC=wrapper(tmp_path, after="-ffinite-math-only"))
+    assert done.returncode == 1
+    assert "forces fast maths" in done.stderr
+
+
 def test_kernels_that_were_forced_into_fast_maths_refuse_to_run(checkout, tmp_path):
-    build(checkout, CC=wrapper(tmp_path, after="-ffast-math"))
+    build(checkout, CC=wrapper(tmp_path, after="-funsafe-math-optimizations"))
     done = python("-m", "hpcevo", "run", "quickstart", cwd=checkout)
     assert done.returncode == 2
     assert done.stderr.startswith("hpcevo: the kernels compute wrong numbers (rastrigin gives ")
