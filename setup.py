@@ -40,8 +40,8 @@ COMPILE_FLAGS = ["-O3", "-fopenmp", "-fwrapv", "-fno-fast-math", "-ffp-contract=
 COMPILE_FLAGS += ["-g"] if CHECKS else ["-g0", "-DNDEBUG"]
 # Linking with fast maths adds code that makes the whole process flush tiny numbers to zero.
 LINK_FLAGS = ["-O3", "-fopenmp", "-fno-fast-math", "-fno-unsafe-math-optimizations", "-Wl,--as-needed"]
-# Intel's compilers use fast maths and fused multiply-adds by default.
-INTEL_FLAGS = ["-fp-model=precise", "-no-fma"]
+# Intel's compilers use fast maths, fused multiply-adds and their own pow and log2 by default.
+INTEL_FLAGS = ["-fp-model=precise", "-no-fma", "-no-intel-lib=libimf"]
 
 # A site's flags for optimisation, the processor or code generation. -x and -ax are Intel's -march.
 TUNING = re.compile(r"-[Ofm]|-a?x[A-Za-z]")
