@@ -53,6 +53,8 @@ END
 
 # Runs in the new namespace, which lasts as long as the daemons do.
 start_daemons() {
+    # MPICH names its shared memory after the job's id, which another cluster on this machine uses too.
+    mount -t tmpfs tmpfs /dev/shm
     ip link set lo up
     # Slurm resolves no address unless there is one besides 127.0.0.1, and Open MPI wants a real interface.
     ip address add 127.0.0.2/8 dev lo
@@ -94,13 +96,13 @@ start() {
     for program in slurmctld slurmd munged ip unshare nsenter; do
         command -v "$program" >/dev/null || fail "$program is not installed"
     done
-    unshare --net true 2>/dev/null || fail "it needs root, with the right to make a network namespace"
+    unshare --net --mount true 2>/dev/null || fail "it needs root, with the right to make network and mount namespaces"
     [[ $dir =~ ^[[:alnum:]/._-]{1,70}$ ]] || fail "$dir must be a short path of letters, digits and ._-"
     [[ ! -e $dir || -z $(ls -A "$dir") ]] || fail "$dir is not empty"
     install -d -m 755 "$dir" "$dir"/{bin,state,n1,n2}
     configure
     export -f start_daemons
-    if ! { dir=$dir unshare --net bash -ec start_daemons </dev/null &>"$dir/start.log" &&
+    if ! { dir=$dir unshare --net --mount bash -ec start_daemons </dev/null &>"$dir/start.log" &&
         wrap_commands && within 60 nodes_idle; }; then
         tail -n 5 "$dir"/*.log >&2
         stop
