@@ -2,20 +2,22 @@
 
 import sys
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from hpcevo.errors import InputError, choose, within
+from hpcevo.identity.pinning import PinnedCode
 
 
 @dataclass
 class JobFiles:
-    """Finds them relative to the job file, and remembers them so that a submission can copy them."""
+    """Finds them relative to the job file, and remembers them for the workers and for a submission."""
 
     directory: Path
     used: dict[str, Path] = field(default_factory=dict)
-    modules: dict[str, Path] = field(default_factory=dict)
+    code: PinnedCode = field(default_factory=PinnedCode)
+    has_loaded: bool = False
+    """Whether the job names any Python code that is not built in."""
 
     def path(self, name: str) -> Path:
         """The existing file that the job calls `name`."""
@@ -27,12 +29,17 @@ class JobFiles:
 
     def load(self, reference: str) -> Any:
         """The object that `module:name` refers to. Modules beside the job file come first."""
+        from hpcevo.identity.importing import find_sources, import_current
+
+        self.has_loaded = True
         module_name, _, name = reference.partition(":")
         module_name = module_name.removesuffix(".py")
         if str(self.directory) not in sys.path:
             sys.path.insert(0, str(self.directory))
         try:
-            module = import_module(module_name)
+            module = import_current(module_name)
+        except InputError:
+            raise
         except Exception as error:  # importing runs the user's code, which may raise anything
             raise InputError(f"cannot load {reference!r}: {type(error).__name__}: {error}") from None
         found = module
@@ -41,6 +48,5 @@ class JobFiles:
                 if not hasattr(found, part):
                     part = choose(part, (key for key in dir(found) if not key.startswith("_")), "name")
                 found = getattr(found, part)
-        if source := getattr(module, "__file__", None):
-            self.modules[module_name] = Path(source)
+        self.code.sources |= find_sources(module_name) | self.code.sources
         return found

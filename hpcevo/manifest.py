@@ -1,14 +1,21 @@
 """What a sweep consists of, as plain JSON values: all that a store, a report or a resume needs to know."""
 
 import dataclasses
+import hashlib
 import json
-from dataclasses import dataclass
-from typing import Any
-
-from hpcevo.algorithms.base import Column
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 OWN_COLUMNS = ("problem", "slot", "generator", "seed", "cell")
 """The result columns that say which run a record belongs to."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """A further column of an algorithm's records. A ragged one holds an array of any length for each run."""
+
+    dtype: Literal["int64", "float64", "str"] = "float64"
+    ragged: bool = False
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,10 @@ class AlgorithmInfo:
     reference: str
     """What the job calls it: a short name, or `module:Class`."""
     slots: list[str]
+    code: dict[str, str] | None = None
+    """If it is a user's, a digest for each module and value that it depends on. Format 1 kept none."""
+    released: list[str] = field(default_factory=list)
+    """What format 1 would have held in place of the revision."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +37,9 @@ class ProblemInfo:
     maximize: bool
     options: dict[str, Any]
     symbols: dict[str, str]
+    code: dict[str, str] | None = None
+    released: list[str] = field(default_factory=list)
+    """As for an algorithm, in place of the fingerprint."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +48,9 @@ class GeneratorInfo:
     revision: int
     options: dict[str, Any]
     reproducible: bool
+    code: dict[str, str] | None = None
+    released: list[str] = field(default_factory=list)
+    """As for an algorithm."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +111,22 @@ class Manifest:
         """The cell's generators that ignore seeds, so that its runs cannot be repeated."""
         labels = dict.fromkeys(cell.generators.values())
         return [label for label in labels if not self.generators[label].reproducible]
+
+    def keyed(self) -> Manifest:
+        """With each cell's key made from all that its runs depend on."""
+        algorithm = [self.algorithm.name, self.algorithm.revision]
+        generators = {
+            label: json.dumps([info.name, info.revision, info.options], sort_keys=True)
+            for label, info in self.generators.items()
+        }
+
+        def key(cell: Cell) -> str:
+            shared = [*algorithm, self.problems[cell.problem].fingerprint, cell.parameters]
+            streams = [{slot: generators[label] for slot, label in cell.generators.items()}, cell.seeded]
+            text = json.dumps(shared, sort_keys=True) + json.dumps(streams)
+            return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+        return dataclasses.replace(self, cells=[dataclasses.replace(c, key=key(c)) for c in self.cells])
 
     def to_json(self) -> str:
         return json.dumps(self, default=vars)

@@ -2,7 +2,6 @@
 
 import math
 import sysconfig
-import time
 import traceback
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -23,6 +22,9 @@ TRACE_COLUMNS = {
     "trace_evaluations": Column("int64", ragged=True),
     "trace_best": Column("float64", ragged=True),
 }
+MOST_VALUE_BYTES = 100_000_000
+_MESSAGE_LENGTH = 10_000
+_TEXT = Column("str")
 _BLANK = {"int64": 0, "float64": math.nan, "str": ""}
 
 
@@ -45,8 +47,8 @@ def record_columns(algorithm: type[Algorithm], trace: bool) -> dict[str, Column]
 
 def failed_record(columns: Mapping[str, Column], message: str) -> dict[str, Any]:
     """The record of a run that gave no result."""
-    blank = {name: np.empty(0, c.dtype) if c.ragged else _BLANK[c.dtype] for name, c in columns.items()}
-    return blank | {"status": "failed", "cpu_seconds": 0.0, "message": _text(message)}
+    blank = {name: _typed([], c) if c.ragged else _BLANK[c.dtype] for name, c in columns.items()}
+    return blank | {"status": "failed", "cpu_seconds": 0.0, "message": _text(message[:_MESSAGE_LENGTH])}
 
 
 def describe_failure(error: BaseException) -> str:
@@ -71,9 +73,18 @@ _CASTS: dict[str, Callable[[Any], Any]] = {"int64": int, "float64": float, "str"
 
 
 def _typed(value: Any, column: Column) -> Any:
-    if column.ragged:
-        return np.array(value, column.dtype).ravel()
-    return _CASTS[column.dtype](value)
+    if not column.ragged:
+        typed = _CASTS[column.dtype](value)
+        size = len(typed) if column.dtype == "str" else 0
+    elif column.dtype == "str":
+        typed = np.array([_text(item) for item in np.array(value, object).ravel()], object)
+        size = sum(map(len, typed)) + typed.nbytes
+    else:
+        typed = np.array(value, column.dtype).ravel()
+        size = typed.nbytes
+    if size > MOST_VALUE_BYTES:
+        raise ValueError(f"a value of its outcome has {size:,} bytes, and the limit is {MOST_VALUE_BYTES:,}")
+    return typed
 
 
 @cache
@@ -90,7 +101,7 @@ def _finished_record(algorithm: Algorithm, outcome: Outcome, streams: Streams, o
     record["generations"] = int(outcome.generations)
     record["evaluations"] = int(outcome.evaluations)
     record["best_fitness"] = float(outcome.best_fitness)
-    record["solution"] = _text(outcome.solution)
+    record["solution"] = _typed(outcome.solution, _TEXT)
     record["message"] = streams.message
     for slot, count in streams.draws().items():
         if count:
@@ -104,14 +115,9 @@ def _finished_record(algorithm: Algorithm, outcome: Outcome, streams: Streams, o
 
 
 def perform(algorithm: Algorithm, streams: Streams, observer: Observer, trace: bool) -> dict[str, Any]:
-    """Do one run and return its record. The process must run nothing else meanwhile, for `cpu_seconds`."""
-    started = time.process_time()
-    try:
-        record = _finished_record(algorithm, algorithm.run(streams, observer), streams, observer)
-        if trace:
-            for index, (name, column) in enumerate(TRACE_COLUMNS.items()):
-                record[name] = _typed([row[index] for row in observer.improvements], column)
-    except (Exception, SystemExit) as error:  # one run's fault must not end the sweep
-        record = failed_record(record_columns(type(algorithm), trace), describe_failure(error))
-    record["cpu_seconds"] = time.process_time() - started
+    """Do one run and return its record, as yet without `cpu_seconds`."""
+    record = _finished_record(algorithm, algorithm.run(streams, observer), streams, observer)
+    if trace:
+        for index, (name, column) in enumerate(TRACE_COLUMNS.items()):
+            record[name] = _typed([row[index] for row in observer.improvements], column)
     return record

@@ -11,7 +11,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from hpcevo import Algorithm, load
-from hpcevo.algorithms import BUILT_IN, revision_of
+from hpcevo.algorithms import BUILT_IN, describe_algorithm
+from hpcevo.files import JobFiles
 
 PAGE = (Path(__file__).parents[1] / "docs/own-algorithm.md").read_text()
 
@@ -79,10 +80,12 @@ def test_an_edit_is_never_mixed_with_stored_runs_unless_declared_harmless(hpcevo
 def test_a_class_without_a_module_has_a_revision_from_its_methods():
     def defined(step):
         class Local(Algorithm):
+            name, slots = "local", ("a",)
+
             def run(self, streams, observer):
                 return step
 
-        return revision_of(Local)
+        return describe_algorithm(Local, "", JobFiles(Path())).revision
 
     assert defined(1) == defined(1) != defined(2)
 

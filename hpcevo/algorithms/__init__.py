@@ -1,13 +1,14 @@
 """Finds algorithms by name: built in, installed as entry points, or `module:Class`."""
 
 import dataclasses
-import zlib
+from itertools import chain, takewhile
 from pkgutil import resolve_name
 
-from hpcevo.algorithms.base import FIRST_HASHED_REVISION, Algorithm
+from hpcevo.algorithms.base import Algorithm, Column
 from hpcevo.errors import InputError, choose
 from hpcevo.files import JobFiles
-from hpcevo.sources import class_digests
+from hpcevo.identity import hashed_revision
+from hpcevo.manifest import AlgorithmInfo
 
 BUILT_IN = {
     "gpaes": "hpcevo.algorithms.gpaes:GpaEs",
@@ -25,18 +26,23 @@ def references() -> dict[str, str]:
     return {entry.name: entry.value for entry in entry_points(group="hpcevo.algorithms")} | BUILT_IN
 
 
-def revision_of(algorithm: type[Algorithm]) -> int:
-    """The revision that the class declares, or else a hash of its code and that of its bases."""
+def describe_algorithm(algorithm: type[Algorithm], reference: str, files: JobFiles) -> AlgorithmInfo:
+    """With the revision that the class declares, or else a hash of its code and that of its bases."""
+    name, slots = algorithm.name, list(algorithm.slots)
     if "revision" in vars(algorithm):
-        return algorithm.revision
-    evidence: list[str] = []
-    for cls in algorithm.__mro__:
-        if "revision" in vars(cls):
-            evidence.append(str(vars(cls)["revision"]))
-            break
-        if cls not in Algorithm.__mro__:
-            evidence += class_digests(cls)
-    return FIRST_HASHED_REVISION + zlib.crc32(" ".join(evidence).encode())
+        return AlgorithmInfo(name, algorithm.revision, reference, slots)
+    from hpcevo.identity.identify import identify
+    from hpcevo.identity.released import released_digests
+
+    classes = [cls for cls in algorithm.__mro__ if cls not in Algorithm.__mro__]
+    hashed = list(takewhile(lambda cls: "revision" not in vars(cls), classes))
+    inherited = [str(algorithm.revision)] if hasattr(algorithm, "revision") else []
+    code = identify(hashed, files.code)
+    if inherited:
+        code["the revision of its base"] = inherited[0]
+    by_version = zip(*(released_digests([cls.__module__]) for cls in hashed), strict=True)
+    released = [str(hashed_revision(chain(*digests, inherited))) for digests in by_version]
+    return AlgorithmInfo(name, hashed_revision(sorted(code.values())), reference, slots, code, released)
 
 
 def find_algorithm(name: str, files: JobFiles) -> type[Algorithm]:
@@ -61,4 +67,7 @@ def find_algorithm(name: str, files: JobFiles) -> type[Algorithm]:
         raise InputError(f"{name!r}: slots must be a tuple of names, such as ('search',)")
     if not dataclasses.is_dataclass(found.Parameters):
         raise InputError(f"{name!r}: Parameters must be a dataclass")
+    for key, column in found.columns.items():
+        if not isinstance(column, Column) or column.dtype not in ("int64", "float64", "str"):
+            raise InputError(f"{name!r}: the column {key!r} must be a Column of int64, float64 or str")
     return found

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+from hpcevo.manifest import Column as Column
 from hpcevo.options import NoOptions
 
 if TYPE_CHECKING:
@@ -15,17 +16,6 @@ if TYPE_CHECKING:
     from hpcevo.generators import Generator
     from hpcevo.generators.streams import Streams
     from hpcevo.observer import Observer
-
-FIRST_HASHED_REVISION = 10**9
-"""Revisions from here up are hashes of code."""
-
-
-@dataclass(frozen=True)
-class Column:
-    """A further column of an algorithm's records. A ragged one holds an array of any length for each run."""
-
-    dtype: Literal["int64", "float64", "str"] = "float64"
-    ragged: bool = False
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,7 @@ def command(
     from hpcevo.cluster.submissions import slurm_state
     from hpcevo.store import Layout, Reader
     from hpcevo.store.status import read_status
+    from hpcevo.sweep.notes import Notes, describe_slow_runs
 
     layout = Layout.around(directory)
     with layout.explaining("read"):
@@ -65,7 +66,10 @@ def command(
         if layout.holds_sweep() or not (layout.slurm.is_dir() or layout.leases()):
             with Reader(directory, verify=False) as reader:
                 status = read_status(reader)
-                facts, lines = vars(status), _lines(status, reader.directory, slurm is not None)
+                slow = Notes.read(reader.directory).slow
+                facts = vars(status) | {"slow": [vars(run) for run in slow]}
+                lines = _lines(status, reader.directory, slurm is not None)
+                lines += [("slow", describe_slow_runs(slow))] if slow else []
     if as_json:
         print(json.dumps(facts | {"slurm": slurm}, indent=1))
         return

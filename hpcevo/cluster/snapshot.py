@@ -2,15 +2,14 @@
 
 import os
 import shutil
-import site
 import sys
-import sysconfig
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from hpcevo.grid import Study
+from hpcevo.identity.modules import is_installed, root_of
 
 _CODE = (".py", ".so")
 
@@ -45,11 +44,9 @@ def _renamed(value: Any, moved: dict[str, str]) -> Any:
 
 def _import_roots(study: Study) -> list[Path]:
     """The directories from which the job imports the user's own code, as opposed to installed packages."""
-    installed = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
+    sources = study.files.code.sources.items()
     roots = [
-        source.absolute().parents[name.count(".") + (source.stem == "__init__")]
-        for name, source in study.files.modules.items()
-        if name.partition(".")[0] != "hpcevo" and not any(map(source.is_relative_to, installed))
+        root_of(name, source.path.absolute()) for name, source in sources if not is_installed(source.path)
     ]
     return sorted(set(roots), key=lambda root: (root != study.files.directory, root))
 

@@ -80,7 +80,8 @@ class Model:
             with within(label):
                 for name in predictor.rules.names():
                     choose(name, early_columns(manifest), "early change")
-                if predictor.fingerprint not in ("", manifest.problems[label].fingerprint):
+                problem = manifest.problems[label]
+                if predictor.fingerprint not in ("", problem.fingerprint, *problem.released):
                     raise InputError(
                         "the model was trained on other data of this name; "
                         "train it again, or delete its `fingerprint` line to use it all the same"

@@ -1,19 +1,19 @@
 """Measures how a run's cost grows with its generations, by doing some of a sweep's runs again."""
 
 import time
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from hpcevo.algorithms.base import Algorithm
 from hpcevo.culling.costs import Curve, even_curve
 from hpcevo.culling.runs import Runs
-from hpcevo.generators.streams import Streams
 from hpcevo.grid import Study
 from hpcevo.manifest import Manifest
-from hpcevo.observer import EARLY_GENERATION, Observer, observed_names
-from hpcevo.record import perform
+from hpcevo.observer import EARLY_GENERATION, Observer
+from hpcevo.store.recognition import continuing
+from hpcevo.sweep.runner import Runner
 
 MAX_RUNS = 200
 
@@ -21,8 +21,8 @@ MAX_RUNS = 200
 class _Stopwatch(Observer):
     """Notes the CPU time after each generation, and stops the run at a deadline."""
 
-    def __init__(self, names: tuple[str, ...], deadline: float) -> None:
-        super().__init__(names, maximize=False)
+    def __init__(self, *arguments: Any, deadline: float) -> None:
+        super().__init__(*arguments)
         self.deadline = deadline
         self.marks = [time.process_time()]
 
@@ -36,26 +36,19 @@ class _Timer:
     """Does the runs of a store's cells, as far as the study still has them."""
 
     def __init__(self, study: Study, manifest: Manifest, budget: float) -> None:
-        places = {cell.key: place for place, cell in enumerate(study.manifest.cells)}
-        self.study = study
+        places = {cell.key: place for place, cell in enumerate(continuing(manifest, study.manifest).cells)}
         self.places = np.array([places.get(cell.key, -1) for cell in manifest.cells])
         self.deadline = time.process_time() + budget
+        work = replace(study.work(), trace=False, model=None)
         # Workers reuse an instance too, and a new one's first run is dearer.
-        self.instance = lru_cache(maxsize=4)(self._instance)
-
-    def _instance(self, place: int) -> Algorithm:
-        study = self.study
-        return study.algorithm(study.problems[study.manifest.cells[place].problem], study.parameters[place])
+        self._runner_for = lru_cache(maxsize=4)(lambda place: Runner(work))
 
     def run(self, stored_cell: int, seed: int) -> tuple[np.ndarray, bool]:
         """The seconds of each generation, and whether the run came to its end."""
-        place = self.places[stored_cell]
-        algorithm, cell = self.instance(place), self.study.manifest.cells[place]
-        generators = {slot: self.study.generators[label] for slot, label in cell.generators.items()}
-        streams = Streams(generators, seed, cell.seeded)
-        watch = _Stopwatch(observed_names(algorithm.observed), self.deadline)
-        record = perform(algorithm, streams, watch, trace=False)
-        seconds = np.diff(watch.marks)
+        place = int(self.places[stored_cell])
+        runner = self._runner_for(place)
+        record = runner.run(place, seed, make_observer=partial(_Stopwatch, deadline=self.deadline))
+        seconds = np.diff(runner.observer.marks if isinstance(runner.observer, _Stopwatch) else [0.0])
         # A stopped run is written up like any other, so that belongs with the set-up.
         seconds[:1] += max(record["cpu_seconds"] - seconds.sum(), 0)
         return seconds, record["status"] in ("solved", "limit")

@@ -76,7 +76,7 @@ def _train(sweep: Sweep, label: str, names: Sequence[str], min_runs: int | None)
     settings = Settings(min_cases=min_runs or max(Settings.min_cases, len(runs) // MAX_RULES))
     folds = runs.seed_groups(FOLDS)
     masks = [folds == fold for fold in np.unique(folds)] if folds.any() else []
-    with ThreadPoolExecutor(len(allowed_cores())) as pool:
+    with ThreadPoolExecutor(allowed_cores()[0]) as pool:
         rules = pool.submit(_learn, runs, names, settings)
         accuracies = list(pool.map(lambda mask: _fold(runs, mask, names, settings), masks))
     predictor = Predictor(

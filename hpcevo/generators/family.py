@@ -27,6 +27,9 @@ class Family(ABC):
     Options: type = NoOptions
     revision = 1
     """Raised by any change to the values, or to the seeding."""
+    code: dict[str, str] | None = None
+    released: tuple[str, ...] = ()
+    """These two are for a user's class; see `GeneratorInfo`."""
     reproducible = True
     has_natives = True
     lockstep = False

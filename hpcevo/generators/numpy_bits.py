@@ -1,5 +1,6 @@
 """NumPy's bit generators, and any other class that has their interface."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from hpcevo.errors import InputError
 from hpcevo.files import JobFiles
 from hpcevo.generators.family import Bank, Family, hashed_words
+from hpcevo.identity import hashed_revision
+from hpcevo.identity.values import is_users
 from hpcevo.kernels.numpy_source import NumpyBank
 
 
@@ -32,16 +35,34 @@ class NumpyBits(Family):
         return NumpyBank([self.bit_generator(seed)], reserve)
 
 
+def _has_c_functions(generator: np.random.BitGenerator) -> bool:
+    """A subclass in plain Python leaves these null, and a draw would crash."""
+    interface = generator.ctypes
+    return all((interface.next_uint64, interface.next_uint32, interface.next_double))
+
+
 def imported(reference: str, files: JobFiles) -> NumpyBits:
     """The bit generator `module:Class`."""
     found = files.load(reference)
     if not (isinstance(found, type) and issubclass(found, np.random.BitGenerator)):
         raise InputError(f"{reference!r} is not a subclass of numpy.random.BitGenerator")
     family = NumpyBits(reference, found)
+    if "revision" in vars(found):
+        family.revision = vars(found)["revision"]
+    elif is_users(sys.modules.get(found.__module__)):
+        from hpcevo.identity.identify import identify
+
+        family.code = identify([found], files.code)
+        family.revision, family.released = hashed_revision(sorted(family.code.values())), ("1",)
     try:
-        family.open("", 1, 1)
+        drawable = _has_c_functions(found(_HashedSeed("")))
     except Exception as error:  # the user's class may raise anything
         raise InputError(f"{reference!r} cannot be seeded: {type(error).__name__}: {error}") from None
+    if not drawable:
+        raise InputError(
+            f"{reference!r} is plain Python, and NumPy draws only through a compiled interface;"
+            " write it in Cython or C, or derive it from a compiled generator such as numpy.random.PCG64"
+        )
     return family
 
 

@@ -1,7 +1,6 @@
 """Turns a job into its cells: problem × parameter setting × arrangement of generators."""
 
 import dataclasses
-import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,20 +8,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hpcevo.algorithms import find_algorithm, revision_of
+from hpcevo.algorithms import describe_algorithm, find_algorithm
 from hpcevo.algorithms.base import Algorithm
 from hpcevo.errors import InputError, within
 from hpcevo.files import JobFiles
 from hpcevo.generators import Generator
-from hpcevo.grid.arrangements import Arrangement, Arranger, generator_identity, most_arrangements
+from hpcevo.grid.arrangements import Arrangement, Arranger, most_arrangements
 from hpcevo.grid.settings import count_settings, make_settings, read_axes
 from hpcevo.job import JobLike, JobSource, bundled_jobs, read_job
 from hpcevo.job.overrides import Override
 from hpcevo.job.schema import Job
-from hpcevo.manifest import AlgorithmInfo, Cell, GeneratorInfo, Manifest, ProblemInfo
+from hpcevo.manifest import Cell, GeneratorInfo, Manifest, ProblemInfo
 from hpcevo.problems import make_problems
 from hpcevo.problems.base import Problem
 from hpcevo.record import record_columns
+from hpcevo.sweep.environment import clean_environment
 from hpcevo.sweep.runner import CellWork, Runner, Work
 
 if TYPE_CHECKING:
@@ -117,7 +117,9 @@ def _distinct(problems: Mapping[str, Problem], notes: list[str]) -> dict[str, Pr
         if (earlier := first.setdefault(problem.fingerprint(), label)) != label:
             notes.append(f"The problem {label!r} equals {earlier!r}, and runs under that label.")
     return {
-        label: ProblemInfo(fingerprint, p.maximize, _json_values(p.options), dict(p.symbols()))
+        label: ProblemInfo(
+            fingerprint, p.maximize, _json_values(p.options), dict(p.symbols()), p.code, list(p.released)
+        )
         for fingerprint, label in first.items()
         for p in [problems[label]]
     }
@@ -126,23 +128,17 @@ def _distinct(problems: Mapping[str, Problem], notes: list[str]) -> dict[str, Pr
 def _cells(
     job: Job,
     algorithm: type[Algorithm],
-    revision: int,
-    problem: tuple[str, str],
+    problem: str,
     parameters: Any,
     arrangements: Sequence[Arrangement],
     generators: Mapping[str, Generator],
 ) -> Iterator[Cell]:
-    """The cells of one problem, given as label and fingerprint, at one setting."""
-    label, fingerprint = problem
+    """The cells of one problem at one setting, as yet without keys."""
     plain = _json_values(parameters)
-    identities = {name: generator_identity(generator) for name, generator in generators.items()}
-    shared = json.dumps([algorithm.name, revision, fingerprint, plain], sort_keys=True)
     for row in arrangements:
         algorithm.check_generators(parameters, {slot: generators[name] for slot, name in row.labels.items()})
-        streams = json.dumps([{slot: identities[name] for slot, name in row.labels.items()}, row.seeded])
-        key = hashlib.sha256((shared + streams).encode()).hexdigest()[:16]
         seeds = [[job.first_seed, job.first_seed + job.seeds]]
-        yield Cell(key, label, row.slot, row.generator, plain, row.labels, list(row.seeded), seeds)
+        yield Cell("", problem, row.slot, row.generator, plain, row.labels, list(row.seeded), seeds)
 
 
 def _measure(job: Job, algorithm: type[Algorithm]) -> str:
@@ -161,12 +157,13 @@ def _read_model(job: Job, files: JobFiles) -> Model | None:
         return read_model(files.path(job.cull))
 
 
+@clean_environment()
 def resolve(source: JobSource) -> Study:
     """Find, read and check all that a job names. Writes nothing."""
     job, files = source.job, source.files
     with within("algorithm"):
         algorithm = find_algorithm(job.algorithm, files)
-    revision = revision_of(algorithm)
+        described = describe_algorithm(algorithm, job.algorithm, files)
     measure = _measure(job, algorithm)
     axes = read_axes(job, algorithm.Parameters)
     _check_size(len(job.problems), count_settings(axes), most_arrangements(job.generators, algorithm.slots))
@@ -179,39 +176,49 @@ def resolve(source: JobSource) -> Study:
     _check_size(len(problems), len(settings), len(arrangements))
     infos = _distinct(problems, arranger.notes)
     generators = arranger.generators
-    cells: dict[str, tuple[Cell, Any]] = {}
-    for label, info in infos.items():
+    cells: list[Cell] = []
+    resolved: list[Any] = []
+    for label in infos:
+        seen: set[str] = set()
         for setting in settings:
             with within(f"parameters for {label}"):
                 parameters = algorithm.resolve(problems[label], setting, files)
-                problem = (label, info.fingerprint)
-                for cell in _cells(job, algorithm, revision, problem, parameters, arrangements, generators):
-                    cells.setdefault(cell.key, (cell, parameters))
+                made = list(_cells(job, algorithm, label, parameters, arrangements, generators))
+            if (text := json.dumps(made[0].parameters, sort_keys=True)) not in seen:
+                seen.add(text)
+                cells += made
+                resolved += [parameters] * len(made)
     model = _read_model(job, files)
     manifest = Manifest(
         name=source.name,
         job={key: value for key, value in _json_values(job).items() if value is not None},
         job_source=source.source,
         job_directory=str(files.directory),
-        algorithm=AlgorithmInfo(algorithm.name, revision, job.algorithm, list(algorithm.slots)),
+        algorithm=described,
         problems=infos,
         generators={
-            label: GeneratorInfo(g.name, g.revision, _json_values(g.options), g.reproducible)
+            label: GeneratorInfo(
+                g.name,
+                g.revision,
+                _json_values(g.options),
+                g.reproducible,
+                g.family.code,
+                list(g.family.released),
+            )
             for label, g in generators.items()
         },
         baseline=arranger.baseline,
         seeding=job.generators.seeding,
         axes=list(axes),
         columns=record_columns(algorithm, job.trace),
-        cells=[cell for cell, _ in cells.values()],
+        cells=cells,
         measure=measure,
         margin=job.margin,
         cull=model.fingerprint if model else None,
-    )
+    ).keyed()
     if model:
         with within("cull"):
             model.check(manifest)
     kept = {label: problems[label] for label in infos}
-    resolved = [parameters for _, parameters in cells.values()]
     output = Path("results", source.name)
     return Study(job, algorithm, kept, generators, resolved, manifest, files, model, arranger.notes, output)

@@ -18,6 +18,7 @@ class FilesAndObjects(JobFiles):
 
     def load(self, reference: str) -> Any:
         if reference in self.objects:
+            self.has_loaded = True
             return self.objects[reference]
         # `--set algorithm=mine:Mine` on a job that lies elsewhere means the module here.
         if str(Path.cwd()) not in sys.path:

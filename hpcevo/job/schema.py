@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 from annotated_types import Interval
 
 from hpcevo.errors import InputError, choose, within
+from hpcevo.job.durations import parse_duration
 from hpcevo.options import field_name, validate
 
 MAX_SEEDS = 10**9
@@ -37,12 +38,19 @@ class _PlainKeys:
     measure: Measure | None = None
     margin: Annotated[float, Interval(gt=0)] | None = None
     cull: str | None = None
+    timeout: str | Annotated[float, Interval(gt=0)] | None = None
+    """Seconds, or text such as `10m`."""
     parameters: dict[str, Any] = field(default_factory=dict)
     sweep: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.problems:
             raise InputError("problems: the list is empty")
+        with within("timeout"):
+            self.timeout_seconds()
+
+    def timeout_seconds(self) -> float | None:
+        return parse_duration(self.timeout) if isinstance(self.timeout, str) else self.timeout
 
 
 @dataclass(frozen=True)

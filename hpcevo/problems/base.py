@@ -21,10 +21,16 @@ class Problem:
     maximize: bool = False
     options: Mapping[str, Any] = field(default_factory=dict)
     """Its name and resolved options, as JSON values, for reports and messages."""
+    code: dict[str, str] | None = None
+    released: Sequence[str] = ()
+    """These two are for a user's function; see `ProblemInfo`."""
 
     def content(self) -> Sequence[Any]:
         """Everything that a result depends on, as arrays and JSON values. Labels and paths are not."""
         raise NotImplementedError
+
+    def check_files(self) -> None:
+        """Raise if a file that runs read is no longer what it was when the job was read."""
 
     def symbols(self) -> Mapping[str, str]:
         """The user's own name for each variable of a `solution`."""

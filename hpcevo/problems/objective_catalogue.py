@@ -1,13 +1,10 @@
 """The built-in objectives, and the recipe for a user's own."""
 
-import dataclasses
 import math
 import random
-import sys
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -19,7 +16,6 @@ from hpcevo.options import NoOptions
 from hpcevo.problems.base import Recipe
 from hpcevo.problems.objective import CompiledObjective, Objective
 from hpcevo.problems.objective_python import PythonObjective
-from hpcevo.sources import file_digest, local_modules, script_digest
 
 MAX_DIMENSIONS = 100_000
 MAX_SERIES = 1_000_000
@@ -162,6 +158,8 @@ class FunctionOptions:
     vectorized: bool = False
     files: tuple[str, ...] = ()
     """Files that the functions read."""
+    revision: int | None = None
+    """Stands for the functions' code and state."""
 
 
 def _load(reference: str, files: JobFiles) -> Any:
@@ -174,19 +172,14 @@ def _load(reference: str, files: JobFiles) -> Any:
 
 
 def _function(label: str, options: FunctionOptions, files: JobFiles) -> list[Objective]:
+    from hpcevo.problems.objective_identity import identified
+
     box = _box(options.bounds, options.dimensions)
-    paths = {files.path(name) for name in options.files}
+    references = (options.function, *options.constraints)
     functions: list[Any] = []
-    evidence = []
-    for reference in (options.function, *options.constraints):
+    for reference in references:
         with within("constraints" if functions else "function"):
             functions.append(_load(reference, files))
-        module, _, name = reference.partition(":")
-        evidence.append(script_digest(functions[-1]) if module == "__main__" or "<" in name else name)
-        if module != "__main__" and (source := getattr(sys.modules.get(module), "__file__", None)):
-            modules = local_modules(module, Path(source))
-            files.modules.update(modules)
-            paths.update(modules.values())
     problem = PythonObjective(
         label=label,
         maximize=options.maximize,
@@ -195,10 +188,10 @@ def _function(label: str, options: FunctionOptions, files: JobFiles) -> list[Obj
         function=functions[0],
         conditions=functions[1:],
         vectorized=options.vectorized,
-        sources=[(path, file_digest(path)) for path in sorted(paths)],
         **box,
     )
-    return [dataclasses.replace(problem, evidence=[*evidence, *problem.probe()])]
+    data = {files.path(name) for name in options.files}
+    return [identified(problem, references, data, options.revision, files.code)]
 
 
 BUILT_IN = {

@@ -12,6 +12,8 @@ from hpcevo.observer import observed_names
 from hpcevo.store import Reader
 from hpcevo.store.comparison import differences
 from hpcevo.store.extension import conflicts
+from hpcevo.store.recognition import continuing
+from hpcevo.sweep.environment import clean_environment
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def _find(reader: Reader, cell: int, job: str | None) -> tuple[Study, int]:
         except InputError as error:
             reasons.append(str(error))
             continue
-        keys = [own.key for own in study.manifest.cells]
+        keys = [own.key for own in continuing(reader.manifest, study.manifest).cells]
         if key in keys and (study.manifest.cull, study.manifest.columns) == (
             reader.manifest.cull,
             reader.manifest.columns,
@@ -85,7 +87,8 @@ def replay(reader: Reader, cell: int, seed: int, job: str | None = None) -> Repl
         )
     study, place = _find(reader, cell, job)
     runner = study.runner()
-    record = runner.run(place, seed, keep_history=True)
+    with clean_environment():
+        record = runner.run(place, seed, keep_history=True)
     history = runner.observer.history if runner.observer else None
     names = ("evaluations", *observed_names(study.algorithm.observed))
     return Replay(reader.describe(cell), seed, record, differences(record, stored), names, history or [])

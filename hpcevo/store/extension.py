@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from hpcevo.algorithms.base import FIRST_HASHED_REVISION
 from hpcevo.manifest import Cell, Manifest
 from hpcevo.record import TRACE_COLUMNS
 from hpcevo.store import spans
+from hpcevo.store.recognition import accepting_revision, continuing, explain_change
 
 Fact = tuple[str, Any, Any]
 """A name, its stored value and its new one."""
@@ -104,29 +104,47 @@ def _relabelled(old: Manifest, new: Manifest) -> Manifest:
     )
 
 
+def _advice(old: Manifest, new: Manifest) -> Iterator[tuple[str, str]]:
+    """What to add to the facts that stand for a user's code, should they differ."""
+    if new.algorithm.code:
+        declaration = f"revision = {old.algorithm.revision}"
+        advice = explain_change(old.algorithm, new.algorithm, declaration, "its class")
+        yield f"the revision of {old.algorithm.name}", advice
+    for label, generator in new.generators.items():
+        if generator.code and (was := old.generators.get(label)):
+            advice = explain_change(was, generator, f"revision = {was.revision}", "its class")
+            yield f"generator {label!r}: revision", advice
+    for label, problem in new.problems.items():
+        stored = old.problems.get(label)
+        if stored and problem.code and stored.code != problem.code and problem.options["revision"] is None:
+            declaration = f"revision = {accepting_revision(stored)}"
+            advice = explain_change(stored, problem, declaration, "the problem's table")
+            yield f"problem {label!r}: the hash of its data", advice
+
+
 def conflicts(old: Manifest, new: Manifest, here: str, there: str) -> list[str]:
     """Each difference that forbids joining them, with both values. `here` and `there` say whose."""
+    new = continuing(old, new)
+    old = _relabelled(old, new)
     found: dict[str, str] = {}
-    for name, was, now in _facts(_relabelled(old, new), new):
+    for name, was, now in _facts(old, new):
         if was != now:
             found.setdefault(name, f"{name} is {_shown(was)} {here}, and {_shown(now)} {there}")
-    revision = f"the revision of {old.algorithm.name}"
-    if revision in found and new.algorithm.revision >= FIRST_HASHED_REVISION:
-        found[revision] += (
-            f": its code was edited. If finished runs would come out the same, declare "
-            f"`revision = {old.algorithm.revision}` in its class"
-        )
+    for name, advice in _advice(old, new):
+        if name in found:
+            found[name] += f": {advice}"
     return list(found.values())
 
 
 def places_in(whole: Manifest, part: Manifest) -> np.ndarray:
     """Where each of the part's cells is in a manifest that extends it."""
     places = {cell.key: place for place, cell in enumerate(whole.cells)}
-    return np.array([places[cell.key] for cell in part.cells], np.int32)
+    return np.array([places[cell.key] for cell in continuing(whole, part).cells], np.int32)
 
 
 def extended(old: Manifest, new: Manifest) -> Manifest:
     """The union of two manifests that do not conflict. The cells of `old` keep their places."""
+    new = continuing(old, new)
     old = _relabelled(old, new)
     cells = {cell.key: cell for cell in [*old.cells, *new.cells]}
     places = {key: place for place, key in enumerate(cells)}

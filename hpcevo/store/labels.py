@@ -21,3 +21,8 @@ def cell_labels(manifest: Manifest) -> dict[str, np.ndarray]:
     for axis, name in manifest.axis_columns().items():
         labels[name] = [cell.parameters[axis] for cell in manifest.cells]
     return {name: _array(values) for name, values in labels.items()}
+
+
+def describe_cell(labels: dict[str, np.ndarray], cell: int) -> str:
+    """A cell in words, from `cell_labels`."""
+    return ", ".join(f"{name} {values[cell]}" for name, values in labels.items())

@@ -12,7 +12,7 @@ from hpcevo.errors import InputError, choose
 from hpcevo.manifest import Manifest
 from hpcevo.store import spans
 from hpcevo.store.block import Block
-from hpcevo.store.labels import cell_labels
+from hpcevo.store.labels import cell_labels, describe_cell
 from hpcevo.store.launch import Launch
 from hpcevo.store.layout import Layout
 from hpcevo.store.part import runs_between, windows, with_keys
@@ -66,7 +66,7 @@ class Reader:
 
     def describe(self, cell: int) -> str:
         """A cell in words."""
-        return ", ".join(f"{name} {labels[cell]}" for name, labels in self.labels.items())
+        return describe_cell(self.labels, cell)
 
     def _names(self, columns: Iterable[str] | None) -> list[str]:
         known = with_keys(self.manifest.columns)

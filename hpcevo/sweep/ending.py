@@ -26,12 +26,18 @@ class Ending:
     """The message of the first that failed."""
     left: int = 0
     seconds: float = 0.0
+    gave_up: bool = False
+    """Whether it ended because its first runs all failed."""
+    slow: str = ""
+    """A sentence on the slow runs that have no result."""
     rank: int = 0
     """That of the process that holds this."""
 
     @property
     def status(self) -> int:
-        return STOPPED_STATUS if self.stopped else 1 if self.failed else 0
+        if self.stopped and not self.gave_up:
+            return STOPPED_STATUS
+        return 1 if self.failed else 0
 
     def describe(self) -> str:
         if self.directory is None:
@@ -40,7 +46,14 @@ class Ending:
         if self.failed:
             lines.append(f"{count(self.failed, 'run')} failed; the first with {self.failure:.300}")
         done = f"{count(self.finished, 'run')} in {format_duration(self.seconds)}"
-        if self.stopped:
+        if self.slow:
+            lines.append(f"{self.slow} A resume does those last; the job key `timeout` ends such runs.")
+        if self.gave_up:
+            lines.append(
+                f"Stopped early, because the first runs of every cell all failed; {self.left:,} are left."
+                " The same command retries them, and goes further."
+            )
+        elif self.stopped:
             cause = signals.Signals(self.signal).name if self.signal else "the time limit"
             lines.append(
                 f"Stopped by {cause} after {done}, with {self.left:,} left. The same command resumes."

@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from hpcevo.errors import InputError
-from hpcevo.sweep import worker
+from hpcevo.processes import importing_again
 from hpcevo.sweep.ending import CRASH_STATUS, Ending
 from hpcevo.sweep.pool import Pool
 from hpcevo.sweep.relay import relay
@@ -42,7 +42,7 @@ def _explain(error: BaseException) -> str:
 
 def run_sweep(request: Request) -> Ending:
     """Run or resume. Under a launcher every rank calls this, and all return or raise alike."""
-    if worker.loading.is_set():  # each worker would start workers that did the same
+    if importing_again.is_set():  # each worker would start workers that did the same
         raise InputError(
             'a module of the job starts a sweep on import; put that under `if __name__ == "__main__"`'
         )

@@ -1,6 +1,7 @@
 """What rank 0 does, from reading the job to gathering the store."""
 
 import ctypes
+import pickle
 import sys
 import time
 from contextlib import closing
@@ -16,24 +17,27 @@ from hpcevo.store.launch import Launch
 from hpcevo.store.writer import Writer
 from hpcevo.sweep.cores import binding_notes, divide_cores
 from hpcevo.sweep.ending import Ending
-from hpcevo.sweep.environment import clean_environment
 from hpcevo.sweep.master import Master
 from hpcevo.sweep.messages import Begin, SetUp
+from hpcevo.sweep.notes import describe_slow_runs
 from hpcevo.sweep.pool import Pool
 from hpcevo.sweep.progress import say, start_progress
 from hpcevo.sweep.relay import Crew
 from hpcevo.sweep.request import Request
 from hpcevo.sweep.stopping import Interrupted, StopRequest
+from hpcevo.sweep.watch import Watch
 from hpcevo.sweep.world import World
 
 _MOST_ROUNDS = 3
 
 
 def _prepare(request: Request, stop: StopRequest) -> tuple[Study, SetUp]:
-    with clean_environment(), stop.interrupting():
+    with stop.interrupting():
         study = Study.load(request.job, request.overrides)
         try:
-            return study, SetUp(sys.path, sys.argv, cloudpickle.dumps(study.work()))
+            code = pickle.dumps(study.files.code) if study.files.has_loaded else b""
+            work = cloudpickle.dumps(study.work())
+            return study, SetUp(sys.path, sys.argv, work, code, study.job.timeout_seconds())
         except Exception as error:  # pickling runs the user's code too
             raise InputError(f"the algorithm or a problem cannot be sent to the workers: {error}") from None
 
@@ -109,8 +113,14 @@ class Lead:
         except Interrupted:
             return Ending(None, stopped=True, signal=stop.signal)
         with writer:
-            master = Master(world, self.pool, writer, stop)
+            watch = Watch(study.manifest, directory, has_result=writer.finished > 0)
+            master = Master(world, self.pool, writer, stop, watch)
             stopped = not self._complete(study, set_up, writer, master)
+            watch.save(unfinished=stopped)
         _return_free_memory()
         counts = (master.finished, master.failed, master.failure, master.scheduler.left)
-        return Ending(directory, stopped, stop.signal, *counts, time.monotonic() - stop.started)
+        gave_up = stopped and watch.failure.found
+        slow = describe_slow_runs(watch.slow_runs()) if stopped and watch.slow.seconds else ""
+        return Ending(
+            directory, stopped, stop.signal, *counts, time.monotonic() - stop.started, gave_up, slow
+        )

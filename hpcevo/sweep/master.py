@@ -2,52 +2,76 @@
 
 import pickle
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hpcevo.errors import InputError
 from hpcevo.store.writer import Writer
 from hpcevo.sweep.ending import STOPPED_STATUS
-from hpcevo.sweep.messages import Assignment, Broken, Report, Stop, Stopped
+from hpcevo.sweep.messages import Assignment, Broken, Lagging, Order, Report, Returned, Stop, Stopped
+from hpcevo.sweep.notes import describe_slow_runs
 from hpcevo.sweep.pool import GRACE_SECONDS, Pool
 from hpcevo.sweep.progress import Progress
 from hpcevo.sweep.scheduler import Scheduler
 from hpcevo.sweep.stopping import StopRequest
+from hpcevo.sweep.watch import Watch
 from hpcevo.sweep.world import World
 
 _CHORE_SECONDS = 0.1
+_REVIEW_SECONDS = 0.5
+_SAVE_SECONDS = 30.0
 _FIRST_COMMIT_SECONDS = 0.3
 """After a signal. Open MPI kills its ranks one second after it, whether or not they have answered."""
 _ANSWER_SECONDS = GRACE_SECONDS + 2
 
 
 class Master:
-    def __init__(self, world: World, pool: Pool, writer: Writer, stop: StopRequest) -> None:
-        self._world, self._pool, self._writer, self._stop = world, pool, writer, stop
+    def __init__(self, world: World, pool: Pool, writer: Writer, stop: StopRequest, watch: Watch) -> None:
+        self._world, self._pool, self._writer, self._stop, self.watch = world, pool, writer, stop, watch
         self._ranks: list[int] = []
         """The rank of each worker."""
         self._unanswered = 0
         self._feeding = True
+        self._named: set[tuple[int, int]] = set()
+        self._save_due = time.monotonic() + _SAVE_SECONDS
         self.scheduler = Scheduler([], 0)
         self.finished = self.failed = 0
         self.failure = ""
 
-    def _feed(self, worker: int) -> None:
-        for batch in self.scheduler.feed(worker):
-            if rank := self._ranks[worker]:
-                self._world.send(rank, Assignment(worker, batch))
-            else:
-                self._pool.give(worker, batch)
+    def _send(self, order: Order) -> None:
+        if rank := self._ranks[order.worker]:
+            self._world.send(rank, order)
+        else:
+            self._pool.obey(order)
+
+    def _feed(self, workers: Iterable[int]) -> None:
+        for worker in workers:
+            if self._feeding and not self.watch.slow.is_held_up(worker):
+                for batch in self.scheduler.feed(worker):
+                    self._send(Assignment(worker, batch))
+
+    def _take_report(self, report: Report) -> None:
+        self.scheduler.report(report.worker, report.batch, report.seconds)
+        self.watch.slow.note_report(report)
+        self.watch.failure.note(report)
+        self._feed([report.worker])
+        self._writer.add(pickle.loads(report.block))
+        self.finished += report.batch.runs
+        self.failed += report.failed
+        self.failure = self.failure or report.failure
+
+    def _take_back(self, message: Returned) -> None:
+        self.scheduler.take_back(message.worker, message.batches)
+        self.scheduler.postpone(self.watch.slow.note_returned(message.worker, message.batches))
+        self._feed(range(len(self._ranks)))
 
     def _handle(self, message: Any) -> None:
         if isinstance(message, Report):
-            self.scheduler.report(message.worker, message.runs, message.seconds)
-            if self._feeding:
-                self._feed(message.worker)
-            self._writer.add(pickle.loads(message.block))
-            self.finished += message.runs
-            self.failed += message.failed
-            self.failure = self.failure or message.failure
+            self._take_report(message)
+        elif isinstance(message, Returned):
+            self._take_back(message)
+        elif isinstance(message, Lagging):
+            self.watch.slow.note_lagging(message, time.monotonic())
         elif isinstance(message, Stop):
             self._stop.note(message.signal)
         elif isinstance(message, Stopped):
@@ -80,19 +104,36 @@ class Master:
                 STOPPED_STATUS, f"stopped without an answer from {self._unanswered} of the ranks"
             )
 
+    def _mind_slow_runs(self, progress: Progress, now: float) -> None:
+        slow = self.watch.slow
+        for order in slow.review(self.scheduler, now):
+            self._send(order)
+        if slow.seconds.keys() - self._named:
+            self._named.update(slow.seconds)
+            progress.announce(describe_slow_runs(self.watch.slow_runs()))
+            self._save_due = now
+        if now >= self._save_due:
+            self._save_due = now + _SAVE_SECONDS
+            self._world.meanwhile(self.watch.save)
+
     def run(self, workers: Sequence[int], progress: Progress) -> None:
-        """Do the store's missing runs, unless a stop is requested. `workers` has the number on each rank."""
+        """Do the store's missing runs, unless it must stop. `workers` has the number on each rank."""
         self._ranks = [rank for rank, count in enumerate(workers) for _ in range(count)]
         self.scheduler = Scheduler(self._writer.missing, len(self._ranks))
+        slow = self.watch.slow.seconds
+        self.scheduler.postpone(sorted(slow, key=slow.__getitem__))
         before = self.finished
-        for worker in range(len(self._ranks)):
-            self._feed(worker)
-        chores_due = 0.0
+        self._feed(range(len(self._ranks)))
+        chores_due = review_due = 0.0
         while self.scheduler.left:
-            if self._stop.made:
+            if self._stop.made or self.watch.failure.found:
                 return self._halt()
             self._listen()
-            if (now := time.monotonic()) >= chores_due:
+            now = time.monotonic()
+            if now >= chores_due:
                 chores_due = now + _CHORE_SECONDS
                 self._world.meanwhile(self._writer.commit_if_due)
                 progress.update(self.finished - before, self.failed)
+            if now >= review_due:
+                review_due = now + _REVIEW_SECONDS
+                self._mind_slow_runs(progress, now)

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+LAGGING_SECONDS = 3.0
+"""The master hears of a run that has taken this long. No shorter run counts as slow."""
+
 
 class SetUp(NamedTuple):
     """To a worker, once."""
@@ -11,6 +14,9 @@ class SetUp(NamedTuple):
     """The master's, from `sys`, so that the user's modules import as they did there."""
     work: bytes
     """A pickled `Work`, which only workers open."""
+    code: bytes = b""
+    """A pickled `PinnedCode`, if the job has code of the user's."""
+    timeout: float | None = None
     threads: int = 1
 
 
@@ -20,6 +26,13 @@ class Batch(NamedTuple):
     cell: int
     start: int
     stop: int
+
+    @property
+    def runs(self) -> int:
+        return self.stop - self.start
+
+    def holds(self, cell: int, seed: int) -> bool:
+        return cell == self.cell and self.start <= seed < self.stop
 
 
 class Begin(NamedTuple):
@@ -33,6 +46,23 @@ class Assignment(NamedTuple):
     batch: Batch
 
 
+class HandBack(NamedTuple):
+    """To a rank, and on to its worker: return all but the run in hand."""
+
+    worker: int
+
+
+class Abandon(NamedTuple):
+    """To a rank: end the worker if it is still on this run, and return all that it holds."""
+
+    worker: int
+    cell: int
+    seed: int
+
+
+type Order = Assignment | HandBack | Abandon
+
+
 class Stop(NamedTuple):
     """To a worker or a rank: hand in what is finished and end. From a rank: it got this signal."""
 
@@ -43,6 +73,25 @@ class Ready(NamedTuple):
     """From a worker: it has loaded the work."""
 
 
+class Retiring(NamedTuple):
+    """From a worker: it has reported what it finished, and a new process should do the rest."""
+
+
+class Lagging(NamedTuple):
+    """From a rank: a worker has been on one run for LAGGING_SECONDS."""
+
+    worker: int
+    cell: int
+    seed: int
+
+
+class Returned(NamedTuple):
+    """From a worker or its rank: it will not do these."""
+
+    worker: int
+    batches: list[Batch]
+
+
 class Broken(NamedTuple):
     """From a worker or a rank: it cannot do any run."""
 
@@ -50,17 +99,20 @@ class Broken(NamedTuple):
 
 
 class Report(NamedTuple):
-    """From a worker: the records of some runs of its first batch."""
+    """From a worker: the records of some runs."""
 
     worker: int
     """Its number among all the workers of the sweep."""
-    runs: int
+    batch: Batch
     seconds: float
+    longest: float
+    """The seconds of the longest run."""
     failed: int
     failure: str
     """The message of a failed run, if any."""
     block: bytes
     """A pickled `Block`, which only the master opens."""
+    timed_out: bool = False
 
 
 class Stopped(NamedTuple):

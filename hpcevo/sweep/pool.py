@@ -1,39 +1,43 @@
-"""One process's workers: starts them, talks to them, replaces those that crash, and ends them."""
+"""One process's workers: starts them, talks to them, replaces those that crash or hang, and ends them."""
 
 import math
-import os
 import selectors
 import signal
 import socket
-import struct
 import subprocess
 import sys
 import tempfile
 import time
-from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from typing import Any
 
 from hpcevo.errors import InputError
-from hpcevo.sweep.channel import Channel
-from hpcevo.sweep.environment import worker_environment
-from hpcevo.sweep.messages import Batch, Broken, Ready, Report, SetUp, Stop
-from hpcevo.sweep.stopping import SIGNALS
-from hpcevo.sweep.worker import POSITION_BYTES
+from hpcevo.job.durations import format_duration
+from hpcevo.processes import descendants, kill
+from hpcevo.sweep.child import Child
+from hpcevo.sweep.messages import (
+    LAGGING_SECONDS,
+    Assignment,
+    Batch,
+    Broken,
+    HandBack,
+    Lagging,
+    Order,
+    Ready,
+    Report,
+    Retiring,
+    Returned,
+    SetUp,
+    Stop,
+)
 
 GRACE_SECONDS = 1.5
 """How long a worker that is told to stop may take, before it is killed."""
 _MOST_FAILED_STARTS = 3
-_BOOT = "import sys; sys.path[:] = sys.argv[4:]; from hpcevo.sweep.worker import main; main()"
-
-
-def _death(status: int) -> str:
-    if status >= 0:
-        return f"the worker exited with status {status}"
-    hint = "; was it out of memory?" if status == -signal.SIGKILL else ""
-    return f"the worker died of signal {-status} ({signal.strsignal(-status)}){hint}"
+_LOOK_SECONDS = 0.1
+_LONGEST_STEP = 2.0
+"""A longer gap between two looks means that the job was suspended, which is no run's fault."""
 
 
 @contextmanager
@@ -44,31 +48,9 @@ def _explaining() -> Iterator[None]:
         raise InputError(f"cannot start a worker: {error.strerror}") from None
 
 
-@dataclass
-class _Child:
-    index: int
-    process: subprocess.Popen[bytes]
-    channel: Channel
-    failed_starts: int
-    ready: bool = False
-    held: deque[Batch] = field(default_factory=deque)
-    """The seeds that it was given and has not reported."""
-
-    def send(self, message: Any) -> None:
-        with suppress(ConnectionError):  # it has died, which `poll` will see
-            self.channel.send(message)
-
-    def strike(self, runs: int) -> None:
-        batch = self.held.popleft()
-        if batch.start + runs < batch.stop:
-            self.held.appendleft(batch._replace(start=batch.start + runs))
-
-
 class Pool:
-    """Use it from one thread, which must outlive it: the kernel ends the workers with that thread."""
-
     def __init__(self) -> None:
-        self._children: dict[int, _Child] = {}
+        self._children: dict[int, Child] = {}
         self._selector = selectors.DefaultSelector()
         with _explaining():
             self._positions = tempfile.TemporaryFile()  # noqa: SIM115 (closed by __exit__)
@@ -76,8 +58,9 @@ class Pool:
         self._set_up: SetUp | None = None
         self._columns: Mapping[str, Any] = {}
         self._first = 0
+        self._outbox: list[Any] = []
         self._kill_at = math.inf
-        self._checked = time.monotonic()
+        self._looked = time.monotonic()
 
     def __enter__(self) -> Pool:
         return self
@@ -90,34 +73,25 @@ class Pool:
     def __len__(self) -> int:
         return len(self._children)
 
-    def _spawn(self, index: int, end: socket.socket) -> subprocess.Popen[bytes]:
-        fds = (end.fileno(), self._positions.fileno())
-        os.pwrite(fds[1], bytes(POSITION_BYTES), index * POSITION_BYTES)
-        command = [sys.executable, "-c", _BOOT, *map(str, (*fds, index)), *self._path]
-        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)  # inherited, until it can ignore them
-        try:
-            return subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=2, pass_fds=fds, env=worker_environment()
-            )
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
-
-    def _start(self, index: int, failed_starts: int = 0) -> _Child:
+    def _start(self, index: int) -> Child:
         with _explaining():
-            ours, theirs = socket.socketpair()
-            with theirs:
-                process = self._spawn(index, theirs)
-        child = self._children[index] = _Child(index, process, Channel(ours), failed_starts)
-        self._selector.register(ours, selectors.EVENT_READ, child)
+            child = self._children[index] = Child(index, self._positions.fileno(), self._path)
+        self._selector.register(child.channel.socket, selectors.EVENT_READ, child)
         return child
 
-    def _end(self, children: list[_Child]) -> None:
+    def _end(self, children: list[Child]) -> None:
+        programs = []
+        if children and self._set_up and self._set_up.code:  # some may have left the worker's process group
+            programs = descendants(
+                child.process.pid for child in children if child.process.returncode is None
+            )
         for child in children:
-            child.process.kill()
+            child.kill()
+        if programs:
+            kill(programs)
         for child in children:
-            child.process.wait()
             self._selector.unregister(child.channel.socket)
-            child.channel.socket.close()
+            child.close()
             del self._children[child.index]
 
     def resize(self, workers: int) -> None:
@@ -135,10 +109,20 @@ class Pool:
         for child in self._children.values():
             child.send(set_up)
 
-    def give(self, worker: int, batch: Batch) -> None:
-        if child := self._children.get(worker - self._first):
-            child.held.append(batch)
-            child.send(batch)
+    def obey(self, order: Order) -> None:
+        child = self._children.get(order.worker - self._first)
+        if child is None:
+            return
+        if isinstance(order, Assignment):
+            child.held.append(order.batch)
+            child.send(order.batch)
+        elif isinstance(order, HandBack):
+            if child.ready:
+                child.send(order)
+        elif child.run_in_hand() == (order.cell, order.seed):
+            self._end([child])
+            self._pass_on(child, Returned(-1, list(child.held)))
+            self._restart(child)
 
     def stop(self) -> None:
         """Have the workers hand in their finished runs and end. Then `poll` until none is left."""
@@ -147,61 +131,94 @@ class Pool:
         for child in self._children.values():
             child.send(Stop())
 
-    def _blame(self, child: _Child, reason: str) -> Report:
-        """Fail the run that was in hand, and leave the rest of its batch to be done."""
+    def _pass_on(self, child: Child, message: Report | Returned) -> None:
+        for batch in [message.batch] if isinstance(message, Report) else message.batches:
+            child.held.strike(batch)
+        self._outbox.append(message._replace(worker=self._first + child.index))
+
+    def _fail(self, child: Child, run: tuple[int, int], reason: str, timed_out: bool = False) -> None:
         from hpcevo.record import failed_record
         from hpcevo.sweep.reports import make_report
 
-        cell, seed = struct.unpack("2q", os.pread(self._positions.fileno(), 16, child.index * POSITION_BYTES))
-        batch = child.held.popleft()
-        if cell != batch.cell or not batch.start <= seed < batch.stop:
-            seed = batch.start  # every crash must use up a run, or crashes could go on for ever
-        rest = (batch._replace(start=seed + 1), batch._replace(stop=seed))
-        child.held.extendleft(part for part in rest if part.start < part.stop)
-        return make_report(self._columns, batch.cell, seed, [failed_record(self._columns, reason)], 0.0)
+        cell, seed = run
+        records, seconds = [failed_record(self._columns, reason)], child.run_seconds
+        report = make_report(self._columns, Batch(cell, seed, seed + 1), records, seconds, seconds)
+        self._pass_on(child, report._replace(timed_out=timed_out))
 
-    def _replace(self, child: _Child) -> list[Report | Broken]:
+    def _restart(self, child: Child) -> None:
+        """Have a new process do what an ended one held."""
+        if self._kill_at == math.inf:
+            successor = self._start(child.index)
+            successor.held = child.held
+            successor.failed_starts = 0 if child.ready else child.failed_starts + 1
+            for message in (self._set_up, *child.held) if self._set_up else ():
+                successor.send(message)
+
+    def _blame(self, child: Child) -> None:
+        """Every crash must use up a run or a try, or crashes could go on for ever."""
+        cell, seed = child.run_in_hand() or child.held[0][:2]
+        if child.process.returncode == -signal.SIGKILL and child.position().has_finished_a_run:
+            # Earlier runs may have leaked the memory, so this one gets a try in a new process.
+            child.held.strike(Batch(cell, seed, seed + 1))
+            child.held.insert(0, Batch(cell, seed, seed + 1))
+        else:
+            self._fail(child, (cell, seed), child.cause_of_death())
+
+    def _replace(self, child: Child) -> None:
         with suppress(subprocess.TimeoutExpired):
             child.process.wait(GRACE_SECONDS)  # its socket closes a moment before its status is known
         self._end([child])
         if self._kill_at < math.inf:
-            return []
-        reason = _death(child.process.returncode)
-        failed_starts = 0 if child.ready else child.failed_starts + 1
-        if failed_starts == _MOST_FAILED_STARTS:
-            return [Broken(reason)]
-        reports = [self._blame(child, reason)] if child.ready and child.held else []
-        successor = self._start(child.index, failed_starts)
-        successor.held = child.held
-        for message in (self._set_up, *child.held) if self._set_up else ():
-            successor.send(message)
-        return [report._replace(worker=self._first + child.index) for report in reports]
+            return
+        if not child.ready and child.failed_starts + 1 == _MOST_FAILED_STARTS:
+            self._outbox.append(Broken(child.cause_of_death()))
+            return
+        if child.ready and child.held and not child.retiring:
+            self._blame(child)
+        self._restart(child)
 
-    def _read(self, child: _Child) -> list[Report | Broken]:
+    def _read(self, child: Child) -> None:
         try:
             messages = child.channel.receive()
         except EOFError:
             return self._replace(child)
-        passed: list[Report | Broken] = []
         for message in messages:
             if isinstance(message, Ready):
                 child.ready = True
-            elif isinstance(message, Report):
-                child.strike(message.runs)
-                passed.append(message._replace(worker=self._first + child.index))
+            elif isinstance(message, Retiring):
+                child.retiring = True
+            elif isinstance(message, Report | Returned):
+                self._pass_on(child, message)
             else:
-                passed.append(message)
-        return passed
+                self._outbox.append(message)
 
-    def poll(self, timeout: float) -> list[Report | Broken]:
+    def _look_at(self, child: Child, step: float) -> None:
+        """Time the run in hand, which costs the worker nothing."""
+        if child.process.poll() is not None:  # a process that it forked may hold its socket open
+            return child.channel.socket.shutdown(socket.SHUT_RD)
+        run = child.run_in_hand()
+        if run is None or run != child.run:
+            child.run, child.run_seconds = run, 0.0
+            return
+        child.run_seconds += step
+        timeout = self._set_up and self._set_up.timeout
+        if timeout and child.run_seconds >= timeout:
+            self._end([child])
+            self._fail(child, run, f"the run was ended at the timeout of {format_duration(timeout)}", True)
+            self._restart(child)
+        elif child.run_seconds - step < LAGGING_SECONDS <= child.run_seconds:
+            self._outbox.append(Lagging(self._first + child.index, *run))
+
+    def poll(self, timeout: float) -> list[Report | Returned | Lagging | Broken]:
         """Wait at most `timeout` seconds for the workers to say something."""
-        messages = [message for key, _ in self._selector.select(timeout) for message in self._read(key.data)]
+        for key, _ in self._selector.select(0 if self._outbox else timeout):
+            self._read(key.data)
         now = time.monotonic()
-        if now > self._kill_at and not messages:
+        if now > self._kill_at and not self._outbox:
             self._end(list(self._children.values()))
-        if now > self._checked + 1:
-            self._checked = now
-            for child in self._children.values():
-                if child.process.poll() is not None:  # a process that it forked may hold its socket open
-                    child.channel.socket.shutdown(socket.SHUT_RD)
+        if now >= self._looked + _LOOK_SECONDS:
+            step, self._looked = min(now - self._looked, _LONGEST_STEP), now
+            for child in list(self._children.values()):
+                self._look_at(child, step)
+        messages, self._outbox = self._outbox, []
         return messages

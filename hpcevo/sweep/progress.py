@@ -58,6 +58,9 @@ class Progress:
         if (now := time.monotonic()) >= self._due:
             self._due = now + self._show(done, failed, now - self._started)
 
+    def announce(self, text: str) -> None:
+        say(text)
+
     def close(self) -> None:
         pass
 
@@ -87,6 +90,10 @@ class Bar(Progress):
         with suppress(OSError):
             self._bar.update(self._task, completed=self._stored + done, description=text, refresh=True)
         return 0.25
+
+    def announce(self, text: str) -> None:
+        with suppress(OSError):
+            self._bar.console.print(text, markup=False, highlight=False)
 
     def close(self) -> None:
         with suppress(OSError):

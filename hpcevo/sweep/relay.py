@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from hpcevo.errors import InputError
 from hpcevo.sweep.ending import Ending
-from hpcevo.sweep.messages import Assignment, Begin, Broken, SetUp, Stop, Stopped
+from hpcevo.sweep.messages import Abandon, Assignment, Begin, Broken, HandBack, SetUp, Stop, Stopped
 from hpcevo.sweep.pool import Pool
 from hpcevo.sweep.stopping import StopRequest
 from hpcevo.sweep.world import World
@@ -31,8 +31,8 @@ def relay(world: World, pool: Pool, stop: StopRequest) -> Ending | InputError:
     while True:
         try:
             for message in world.receive():
-                if isinstance(message, Assignment):
-                    pool.give(*message)
+                if isinstance(message, Assignment | HandBack | Abandon):
+                    pool.obey(message)
                 elif isinstance(message, Begin):
                     world.broadcast(None).equip(world.rank, pool)
                 elif isinstance(message, Stop):

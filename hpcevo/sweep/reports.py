@@ -9,7 +9,7 @@ import numpy as np
 from hpcevo.algorithms.base import Column
 from hpcevo.record import failed_record
 from hpcevo.store.block import FAILED, Block
-from hpcevo.sweep.messages import Report
+from hpcevo.sweep.messages import Batch, Report
 
 
 def _storable(columns: Mapping[str, Column], record: dict[str, Any]) -> dict[str, Any]:
@@ -21,10 +21,10 @@ def _storable(columns: Mapping[str, Column], record: dict[str, Any]) -> dict[str
 
 
 def make_report(
-    columns: Mapping[str, Column], cell: int, first_seed: int, records: list[dict[str, Any]], seconds: float
+    columns: Mapping[str, Column], batch: Batch, records: list[dict[str, Any]], seconds: float, longest: float
 ) -> Report:
-    """For consecutive seeds of a cell. The pool fills in which worker it is from."""
-    seeds = range(first_seed, first_seed + len(records))
+    """The pool fills in which worker it is from."""
+    cell, seeds = batch.cell, range(batch.start, batch.stop)
     try:
         block = Block.from_records(columns, cell, seeds, records)
     except OverflowError:
@@ -32,5 +32,5 @@ def make_report(
     failures = block["message"][np.equal(block["status"], FAILED)]
     failure = failures[0] if len(failures) else ""
     return Report(
-        -1, len(block), seconds, len(failures), failure, pickle.dumps(block, pickle.HIGHEST_PROTOCOL)
+        -1, batch, seconds, longest, len(failures), failure, pickle.dumps(block, pickle.HIGHEST_PROTOCOL)
     )

@@ -1,11 +1,15 @@
 """Does a cell's run for a seed in this process. Workers, pilots and replays all use it."""
 
+import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hpcevo.generators.streams import Streams
+from hpcevo.kernels.arithmetic import keep_tiny_numbers
 from hpcevo.observer import Observer, observed_names
+from hpcevo.processes import end_if_forked
 from hpcevo.record import describe_failure, failed_record, perform, record_columns
 
 if TYPE_CHECKING:
@@ -13,6 +17,7 @@ if TYPE_CHECKING:
     from hpcevo.culling.model import Model
     from hpcevo.generators import Generator
     from hpcevo.problems.base import Problem
+    from hpcevo.sweep.programs import Programs
 
 
 class CellWork(NamedTuple):
@@ -38,7 +43,9 @@ class Work:
 class Runner:
     """Keeps the algorithm's instance for as long as the problem and the parameters stay the same."""
 
-    def __init__(self, work: Work, threads: int = 1) -> None:
+    def __init__(self, work: Work, threads: int = 1, programs: Programs | None = None) -> None:
+        self.programs = programs
+        """Given in a worker that runs a user's code."""
         self.columns = record_columns(work.algorithm, work.trace)
         self.observer: Observer | None = None
         """That of the latest run."""
@@ -59,28 +66,43 @@ class Runner:
         ):
             self._cell, self._instance = -1, None  # free its memory first
             self._instance = work.algorithm(problem, cell.parameters, self._threads)
+            if self.programs:
+                self.programs.keep()
         self._generators = {
             slot: work.generators[label]
             for slot, label in zip(work.algorithm.slots, cell.generators, strict=True)
         }
         self._seeded = cell.seeded
-        self._maximize = problem.maximize
+        self._problem = problem
         self._judge = work.model.judge(cell.problem) if work.model else None
         self._cell = index
 
-    def run(self, cell: int, seed: int, keep_history: bool = False) -> dict[str, Any]:
-        """The record of one run. If the algorithm raises, its status is `failed`."""
-        set_up = 0.0
-        if cell != self._cell:
-            started = time.process_time()
-            try:
+    def run(
+        self,
+        cell: int,
+        seed: int,
+        keep_history: bool = False,
+        make_observer: Callable[..., Observer] = Observer,
+    ) -> dict[str, Any]:
+        """The record of one run. If the algorithm raises, its status is `failed`.
+
+        The process must run nothing else meanwhile, for `cpu_seconds`.
+        """
+        process, started = os.getpid(), time.process_time()
+        try:
+            if cell != self._cell:
                 self._enter(cell)
-            except (Exception, SystemExit) as error:  # the constructor may be a user's
-                return failed_record(self.columns, describe_failure(error))
-            set_up = time.process_time() - started
-        assert self._instance is not None
-        self.observer = Observer(self._names, self._maximize, self._judge, keep_history)
-        streams = Streams(self._generators, seed, self._seeded)
-        record = perform(self._instance, streams, self.observer, self._work.trace)
-        record["cpu_seconds"] += set_up
+            assert self._instance is not None
+            keep_tiny_numbers()  # a user's module may have loaded a library that flushes them
+            self.observer = make_observer(self._names, self._problem.maximize, self._judge, keep_history)
+            streams = Streams(self._generators, seed, self._seeded)
+            record = perform(self._instance, streams, self.observer, self._work.trace)
+            self._problem.check_files()
+        except (Exception, SystemExit) as error:  # one run's fault must not end the sweep
+            end_if_forked(process, error)
+            record = failed_record(self.columns, describe_failure(error))
+        end_if_forked(process)
+        record["cpu_seconds"] = time.process_time() - started
+        if self.programs:
+            record["cpu_seconds"] += self.programs.finish_run()
         return record

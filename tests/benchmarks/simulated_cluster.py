@@ -50,21 +50,23 @@ def efficiency(run_times, ranks, seconds, costs):
 
     def feed(worker):
         nonlocal useful
-        for cell, start, stop in scheduler.feed(worker):
+        for batch in scheduler.feed(worker):
+            cell, start, stop = batch
             first = int(pick() * _DRAWS)
             took = by_cell[cell][first + stop - start] - by_cell[cell][first]
             free_at[worker] = max(free_at[worker], clock + LATENCY) + took
-            heapq.heappush(reports, (free_at[worker], worker, stop - start, took))
+            heapq.heappush(reports, (free_at[worker], worker, batch, took))
             useful += took
 
     for worker in range(ranks - 1):
         clock += costs.batch
         feed(worker)
     while reports:
-        sent, worker, runs, took = heapq.heappop(reports)
+        sent, worker, batch, took = heapq.heappop(reports)
+        runs = batch.runs
         # A long batch also sends records on its timer, and each such message costs as much as a batch.
         clock = max(clock, sent) + costs.batch * min(runs, 1 + took // FLUSH_SECONDS)
-        scheduler.report(worker, runs, took)
+        scheduler.report(worker, batch, took)
         feed(worker)
         uncommitted += runs
         if uncommitted >= COMMIT_RUNS or clock > committed + COMMIT_SECONDS or not reports:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from hpcevo import load
 from hpcevo.kernels import AVAILABLE
 
 ROOT = Path(__file__).parents[2]
@@ -41,6 +42,12 @@ def wrapper(directory, before="", after=""):
     path.write_text(f'#!/bin/sh\nexec gcc {before} "$@" {after}\n')
     path.chmod(0o755)
     return str(path)
+
+
+def build_flushing_library(directory):
+    # Newer compilers add this start-up code to a shared library only when told to.
+    start_up = subprocess.check_output(["gcc", "-print-file-name=crtfastmath.o"], text=True).strip()
+    subprocess.run(["gcc", "-shared", start_up, "-o", directory / "fast.so"], check=True)
 
 
 @pytest.fixture(scope="module")
@@ -86,9 +93,30 @@ def test_kernels_that_were_forced_into_fast_maths_refuse_to_run(checkout, tmp_pa
 
 
 def test_another_librarys_flush_to_zero_is_switched_off(tmp_path):
-    # Newer compilers add this start-up code to a shared library only when told to.
-    start_up = subprocess.check_output(["gcc", "-print-file-name=crtfastmath.o"], text=True).strip()
-    subprocess.run(["gcc", "-shared", start_up, "-o", tmp_path / "fast.so"], check=True)
+    build_flushing_library(tmp_path)
     flush = "import ctypes; ctypes.CDLL('./fast.so'); tiny = 1e-300; print(tiny * 1e-20)"
     done = python("-c", flush + RASTRIGIN, cwd=tmp_path)
     assert done.stdout.split() == ["0.0", "31.8125", "1e-320"], done.stderr
+
+
+FLUSHING = """
+import ctypes
+ctypes.CDLL("./fast.so")
+
+def cost(x):
+    return 1e-300 * float(x[0])
+"""
+FLUSHING_JOB = """
+algorithm = "deps"
+seeds = 2
+problems = [{ name = "tiny", function = "flushing:cost", bounds = [[1e-20, 2e-20]] }]
+parameters = { max_generations = 1 }
+"""
+
+
+def test_a_users_module_cannot_leave_flush_to_zero_on(hpcevo, tmp_path):
+    build_flushing_library(tmp_path)
+    (tmp_path / "flushing.py").write_text(FLUSHING)
+    (tmp_path / "job.toml").write_text(FLUSHING_JOB)
+    hpcevo("run", "job.toml")
+    assert (load(tmp_path / "results/job").runs.best_fitness > 0).all()

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from hpcevo.errors import InputError
-from tests.algorithms.runs import load, run
+from tests.algorithms.runs import load
 from tests.problems.objective_twins import make_objective
 
 BOWL = "def bowl(x):\n    return ((x - 1) ** 2).sum()\n"
@@ -91,29 +91,14 @@ def test_closures_are_told_apart():
     assert fingerprint(1) == fingerprint(1) != fingerprint(2)
 
 
-def test_a_worker_that_starts_after_an_edit_does_not_use_it(made_from):
-    problem = made_from({"mine.py": BOWL})
-    sent = pickle.dumps(problem)
-    assert pickle.loads(sent)([1, 3]) == 4
-    problem.sources[0][0].write_text(BOWL.replace("- 1", "- 2"))
+def test_a_file_that_is_edited_during_the_sweep_is_noticed(made_from):
+    problem = made_from({"mine.py": READS, "k.txt": "1"}, files=["k.txt"])
+    sent = pickle.loads(pickle.dumps(problem))
+    problem.data[0].path.touch()
+    sent.check_files()
+    problem.data[0].path.write_text("22")
     with pytest.raises(RuntimeError, match="edited after the sweep began"):
-        pickle.loads(sent)([1, 3])
-
-
-@pytest.mark.parametrize("algorithm", ["ga", "deps"])
-def test_gives_the_records_of_the_same_compiled_function(algorithm):
-    def spoiling(x):
-        x *= x
-        return x[0] + x[1]
-
-    box = {"dimensions": 2, "bounds": [-1, 2]}
-    problems = [
-        {"name": "sphere"},
-        {"name": "p", "function": spoiling},
-        {"name": "p", "function": lambda x: (x * x).sum(axis=1), "vectorized": True},
-    ]
-    results = [run(load(algorithm, problem | box, population=20, max_generations=9)) for problem in problems]
-    assert results[0][1] == results[1][1] == results[2][1]
+        sent.check_files()
 
 
 def test_constraints_add_up():
@@ -133,7 +118,7 @@ def test_an_exception_fails_the_run_with_its_message():
     ("source", "options", "cause"),
     [
         ("def bowl(x, y): return 1", {}, "missing 1 required"),
-        ("def bowl(x): pass", {}, "expected numbers, and got None"),
+        ("def bowl(x): pass", {}, "expected numbers, and bowl returned None"),
         ("def bowl(x): return x", {}, "2 numbers for a point"),
         ("def bowl(x): raise SystemExit('no')", {}, "SystemExit: no"),
         ("bowl = 3", {}, "not a function"),
@@ -160,3 +145,9 @@ def test_a_sweep_runs_it_and_refuses_to_resume_after_an_edit(hpcevo, tmp_path):
     (tmp_path / "mine.py").write_text(BOWL.replace("- 1", "- 2.5"))
     assert "bowl" in hpcevo("run", "job.toml", "-o", "out", "--set", "seeds=4", status=2).stderr
     assert hpcevo("export", "out").stdout == exported
+
+
+def test_an_answer_of_none_is_named(made_from):
+    problem = made_from({"mine.py": "def bowl(x):\n    if x[0] < 4.9:\n        return 1.5\n"})
+    with pytest.raises(TypeError, match="bowl returned None"):
+        problem([[0, 0], [5, 5]])

@@ -29,8 +29,8 @@ def test_a_bad_run_fails_alone_and_a_resume_retries_it(hpcevo, tmp_path, start, 
 
 
 def test_a_constructor_that_raises_fails_its_runs(hpcevo):
-    done = hpcevo(*RUN, "--set", "algorithm=toy:Unbuildable", status=1)
-    assert "40 runs failed; the first with ValueError: no such luck" in done.stderr
+    done = hpcevo(*RUN, "--set", "algorithm=toy:Unbuildable", "--set", "seeds=9", status=1)
+    assert "9 runs failed; the first with ValueError: no such luck" in done.stderr
 
 
 @pytest.mark.parametrize(

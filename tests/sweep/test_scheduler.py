@@ -1,4 +1,4 @@
-from collections import Counter, deque
+from collections import Counter
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,19 +10,13 @@ from hpcevo.sweep.scheduler import Scheduler
 def drive(gaps, workers, cost, piece=10**9):
     """The batches in the order handed out, while the workers report in turn, `piece` runs at a time."""
     scheduler = Scheduler(gaps, workers)
-    held = [deque() for _ in range(workers)]
     while scheduler.left:
-        for worker, sizes in enumerate(held):
-            for batch in scheduler.feed(worker):
-                sizes.append(batch.stop - batch.start)
-                yield batch
-        for worker, sizes in enumerate(held):
-            if sizes:
-                runs = min(piece, sizes[0])
-                sizes[0] -= runs
-                if not sizes[0]:
-                    sizes.popleft()
-                scheduler.report(worker, runs, runs * cost)
+        for worker in range(workers):
+            yield from scheduler.feed(worker)
+        for worker, held in enumerate(scheduler.held):
+            if held:
+                done = held[0]._replace(stop=min(held[0].stop, held[0].start + piece))
+                scheduler.report(worker, done, done.runs * cost)
 
 
 EDGES = st.lists(st.integers(0, 300), unique=True, max_size=6).map(sorted)
@@ -30,7 +24,7 @@ EDGES = st.lists(st.integers(0, 300), unique=True, max_size=6).map(sorted)
 
 @given(st.lists(EDGES, max_size=4), st.integers(1, 5), st.sampled_from([0, 1e-4, 9]), st.integers(1, 50))
 def test_every_missing_run_is_handed_out_once(edges, workers, cost, piece):
-    gaps = [list(map(range, cell[::2], cell[1::2], strict=True)) for cell in edges]
+    gaps = [list(map(range, cell[::2], cell[1::2], strict=False)) for cell in edges]
     handed = [(b.cell, seed) for b in drive(gaps, workers, cost, piece) for seed in range(b.start, b.stop)]
     assert sorted(handed) == [(cell, seed) for cell, ranges in enumerate(gaps) for r in ranges for seed in r]
 
@@ -52,8 +46,23 @@ def test_a_batch_is_queued_behind_short_runs_only():
     for cost, batches in ((0.01, 2), (60, 1)):
         scheduler = Scheduler([[range(1000)]], 2)
         assert len(scheduler.feed(0)) == 1
-        scheduler.report(0, 1, cost)
+        scheduler.report(0, scheduler.held[0][0], cost)
         assert len(scheduler.feed(0)) == batches
+
+
+def test_returned_runs_get_their_places_again_and_postponed_ones_come_last():
+    scheduler = Scheduler([[range(6)]], 1)
+    scheduler.postpone([(0, 3), (0, 99)])
+    scheduler.report(0, scheduler.feed(0)[0], 0.01)
+    scheduler.take_back(0, scheduler.feed(0))
+    scheduler.postpone([(0, 1)])
+    order = []
+    while scheduler.left:
+        scheduler.feed(0)
+        batch = scheduler.held[0][0]
+        order += range(batch.start, batch.stop)
+        scheduler.report(0, batch, 0.01)
+    assert order == [2, 4, 5, 3, 1]
 
 
 def test_a_huge_grid_is_never_listed():

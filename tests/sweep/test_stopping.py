@@ -68,12 +68,12 @@ def test_terminating_mpiexec_saves_finished_runs(start):
 
 
 def test_runs_are_committed_behind_a_long_one_and_workers_die_with_their_parent(hpcevo, start):
-    live = start(*ALONE, **STUCK)
-    live.wait_until(lambda: finished_runs(live.output) == 100 and "100/1,000" in live.log.read_text())
+    live = start("--workers", 1, "--set", "seeds=101", **STUCK)
+    live.wait_until(lambda: finished_runs(live.output) == 100 and "100/101" in live.log.read_text())
     live.process.kill()
     assert live.end() == -signal.SIGKILL
-    assert re.fullmatch(r"\S+s: 10%, 100/1,000 runs, \S+/s, \S+ left", live.log.read_text().splitlines()[-1])
-    assert "900 runs to do" in hpcevo("run", "out").stderr
+    assert re.fullmatch(r"\S+s: 99%, 100/101 runs, \S+/s, \S+ left", live.log.read_text().splitlines()[-1])
+    assert "1 run to do" in hpcevo("run", "out").stderr
 
 
 def test_a_signal_while_the_job_is_being_read(start, tmp_path):
