@@ -37,6 +37,7 @@ lint: .venv/extra-lint.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint cython_ext/*.pyx cython_ext/*.pxd
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 bench: all .venv/extra-test.done .venv/extra-bench.done

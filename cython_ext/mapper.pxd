@@ -45,7 +45,7 @@ cdef struct Mapper:
     Token* tokens
     const Token* token
 
-# `tables` is a hpcevo.grammars.tables.Tables, whose grammar is known to derive only formulas.
+# `tables` is a hpcevo.problems.grammars.tables.Tables, whose grammar is known to derive only formulas.
 cdef Mapper* new_mapper(list owner, object tables, int max_codons, int wraps, int max_nodes) except NULL
 
 # Both say whether the individual is still valid.

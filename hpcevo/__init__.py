@@ -10,9 +10,9 @@ _HOMES = {
     "run": "hpcevo.api",
     "load": "hpcevo.api",
     "Algorithm": "hpcevo.algorithms.base",
-    "Column": "hpcevo.algorithms.base",
+    "Column": "hpcevo.core.record",
     "Outcome": "hpcevo.algorithms.base",
-    "InputError": "hpcevo.errors",
+    "InputError": "hpcevo.core.errors",
 }
 __all__ = list(_HOMES)
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import hpcevo
-from tests.sweep.toy import Toy
+from tests.execute.toy import Toy
 
 JOB = {"algorithm": Toy, "problems": "sphere", "seeds": 4}
 

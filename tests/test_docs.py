@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from hpcevo.grid import Study
 from hpcevo.job import bundled_jobs
+from hpcevo.job.study import Study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 
 from hpcevo import Algorithm, load
 from hpcevo.algorithms import BUILT_IN, describe_algorithm
-from hpcevo.files import JobFiles
+from hpcevo.core.files import JobFiles
 
 PAGE = (Path(__file__).parents[1] / "docs/own-algorithm.md").read_text()
 

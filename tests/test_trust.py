@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from hpcevo.cli.report import command
-from hpcevo.manifest import GeneratorInfo
+from hpcevo.core.manifest import GeneratorInfo
 from tests.analysis.simulation import cell, manifest_of, runs, store
 
 MODULE = """

@@ -4,11 +4,12 @@ import dataclasses
 from itertools import chain, takewhile
 from pkgutil import resolve_name
 
-from hpcevo.algorithms.base import Algorithm, Column
-from hpcevo.errors import InputError, choose
-from hpcevo.files import JobFiles
-from hpcevo.identity import hashed_revision
-from hpcevo.manifest import AlgorithmInfo
+from hpcevo.algorithms.base import Algorithm
+from hpcevo.core.errors import InputError, choose
+from hpcevo.core.files import JobFiles
+from hpcevo.core.identity import hashed_revision
+from hpcevo.core.manifest import AlgorithmInfo
+from hpcevo.core.record import Column
 
 BUILT_IN = {
     "gpaes": "hpcevo.algorithms.gpaes:GpaEs",
@@ -31,8 +32,8 @@ def describe_algorithm(algorithm: type[Algorithm], reference: str, files: JobFil
     name, slots = algorithm.name, list(algorithm.slots)
     if "revision" in vars(algorithm):
         return AlgorithmInfo(name, algorithm.revision, reference, slots)
-    from hpcevo.identity.identify import identify
-    from hpcevo.identity.released import released_digests
+    from hpcevo.core.identity.identify import identify
+    from hpcevo.core.identity.released import released_digests
 
     classes = [cls for cls in algorithm.__mro__ if cls not in Algorithm.__mro__]
     hashed = list(takewhile(lambda cls: "revision" not in vars(cls), classes))

@@ -5,17 +5,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from hpcevo.manifest import Column as Column
-from hpcevo.options import NoOptions
+from hpcevo.core.options import NoOptions
+from hpcevo.core.record import Column
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from hpcevo.files import JobFiles
+    from hpcevo.algorithms.observer import Observer
+    from hpcevo.core.files import JobFiles
     from hpcevo.generators import Generator
     from hpcevo.generators.streams import Streams
-    from hpcevo.observer import Observer
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Algorithm(ABC):
     problem_kind: ClassVar[str] = "objective"
     """The `kind` of the problems that it takes."""
     Parameters: ClassVar[type] = NoOptions
-    """A frozen dataclass; see `hpcevo.options`."""
+    """A frozen dataclass; see `hpcevo.core.options`."""
     measure: ClassVar[Literal["generations", "best_fitness"]] = "best_fitness"
     """What reports compare, unless the job says otherwise."""
     observed: ClassVar[tuple[str, ...]] = ()

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from annotated_types import Interval
 
-from hpcevo.algorithms.base import Algorithm, Column, Outcome
-from hpcevo.errors import InputError
+from hpcevo.algorithms.base import Algorithm, Outcome
+from hpcevo.core.errors import InputError
+from hpcevo.core.record import Column
 from hpcevo.problems.objective import Objective
 
 if TYPE_CHECKING:
-    from hpcevo.files import JobFiles
+    from hpcevo.algorithms.observer import Observer
+    from hpcevo.core.files import JobFiles
     from hpcevo.generators import Generator
     from hpcevo.generators.streams import Streams
-    from hpcevo.observer import Observer
 
 MAX_COORDINATES = 20_000_000
 """Of all agents together. Each takes 32 bytes."""

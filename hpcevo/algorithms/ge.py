@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from annotated_types import Interval
 
-from hpcevo.algorithms.base import Algorithm, Column, Outcome
-from hpcevo.errors import InputError, within
+from hpcevo.algorithms.base import Algorithm, Outcome
+from hpcevo.algorithms.observer import Observer
+from hpcevo.core.errors import InputError, within
+from hpcevo.core.files import JobFiles
+from hpcevo.core.record import Column
+from hpcevo.core.textfile import read_text
 from hpcevo.expressions import to_python
-from hpcevo.files import JobFiles
-from hpcevo.grammars.bnf import MAX_BYTES
-from hpcevo.grammars.tables import compile_grammar
 from hpcevo.kernels.ge import Population
-from hpcevo.observer import Observer
+from hpcevo.problems.grammars.bnf import MAX_BYTES
+from hpcevo.problems.grammars.tables import compile_grammar
 from hpcevo.problems.regression import Regression
-from hpcevo.textfile import read_text
 
 if TYPE_CHECKING:
     from hpcevo.generators.streams import Streams

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from annotated_types import Ge, Gt, Interval, MinLen
 
-from hpcevo.algorithms.base import Algorithm, Column, Outcome
-from hpcevo.errors import InputError
+from hpcevo.algorithms.base import Algorithm, Outcome
+from hpcevo.core.errors import InputError
+from hpcevo.core.record import Column
 from hpcevo.expressions import FUNCTIONS, to_python
 from hpcevo.kernels.gpaes import Search
 
 if TYPE_CHECKING:
-    from hpcevo.files import JobFiles
+    from hpcevo.algorithms.observer import Observer
+    from hpcevo.core.files import JobFiles
     from hpcevo.generators.streams import Streams
-    from hpcevo.observer import Observer
     from hpcevo.problems.regression import Regression
 
 Function = Literal["add", "sub", "mul", "div", "sin", "cos", "exp", "log", "sqrt", "tanh", "square", "pow"]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from hpcevo.analysis.samples import setting
-from hpcevo.manifest import Cell, Manifest
+from hpcevo.core.manifest import Cell, Manifest
 
 
 def changes(cell: Cell, baseline: str) -> dict[str, str]:

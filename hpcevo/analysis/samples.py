@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcevo.manifest import Cell, Manifest
-from hpcevo.record import STATUSES
+from hpcevo.core.manifest import Cell, Manifest
+from hpcevo.core.record import STATUSES
 
 SOLVED, CULLED, FAILED = (STATUSES.index(status) for status in ("solved", "culled", "failed"))
 

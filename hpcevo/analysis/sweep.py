@@ -15,7 +15,7 @@ from hpcevo.analysis.design import Design, changes, is_replicated
 from hpcevo.analysis.obstacles import Obstacle
 from hpcevo.analysis.samples import Runs, Sample, make_samples, pair
 from hpcevo.analysis.summary import Summary, summarise
-from hpcevo.manifest import Cell, Manifest
+from hpcevo.core.manifest import Cell, Manifest
 
 DEFAULT_MARGIN = 0.15
 """For generations to solve. Fitness has no natural scale, and so no default."""

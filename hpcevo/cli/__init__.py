@@ -8,7 +8,7 @@ import typer
 
 from hpcevo import __version__
 from hpcevo.cli.output import guard_standard_output
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 
 # The module hpcevo.cli.<name> defines each, as the function `command`.
 COMMANDS = (

@@ -8,19 +8,19 @@ def command() -> None:
 
     Under mpiexec or srun it shows the ranks and cores that a sweep would get on each host.
     """
-    from hpcevo.sweep.world import join_world, leave_world
+    from hpcevo.execute.ranks import join_ranks, leave_ranks
 
     try:
-        world = join_world()
-        world.close()
+        ranks = join_ranks()
+        ranks.close()
     finally:
-        leave_world()
-    if world.rank:
+        leave_ranks()
+    if ranks.rank:
         return
     from hpcevo.cluster.doctor import examine
 
     faults = 0
-    for finding in examine(world):
+    for finding in examine(ranks):
         print(f"{finding.topic:<17}{finding.text}", flush=True)
         faults += finding.fault
     if faults:

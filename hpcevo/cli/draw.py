@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 
 _BLOCK = 65536
 
@@ -28,7 +28,7 @@ def command(
     native: Annotated[bool, typer.Option("--native", help="Print native integers, not uniforms.")] = False,
 ) -> None:
     """Print a generator's values, one a line."""
-    from hpcevo.files import JobFiles
+    from hpcevo.core.files import JobFiles
     from hpcevo.generators import make_generator
 
     source = make_generator(_entry(generator), JobFiles(Path.cwd()))

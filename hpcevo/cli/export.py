@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 
 
 class Format(StrEnum):

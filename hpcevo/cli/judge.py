@@ -28,11 +28,11 @@ def command(
     json: Annotated[bool, typer.Option("--json", help="Print the accounts as JSON.")] = False,
 ) -> None:
     """Say whether culling with a model pays, in successes per CPU-hour, beside simple restarts."""
-    from hpcevo.sweep.environment import ONE_THREAD
+    from hpcevo.core.environment import ONE_THREAD
 
     os.environ.update(ONE_THREAD)  # before NumPy loads: its idle threads would count as the runs' time
+    from hpcevo.algorithms.stop_rules.cull_model import read_model
     from hpcevo.culling.judging import judge
-    from hpcevo.culling.model import read_model
     from hpcevo.culling.statement import as_json, as_text
 
     accounts, notes = judge(read_model(model), directory, timing, trust)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hpcevo.errors import choose
+from hpcevo.core.errors import choose
 
 Rows = Iterable[tuple[str, str]]
 
@@ -30,7 +30,7 @@ def _algorithms() -> Rows:
     from pathlib import Path
 
     from hpcevo.algorithms import find_algorithm, references
-    from hpcevo.files import JobFiles
+    from hpcevo.core.files import JobFiles
 
     for name in references():
         algorithm = find_algorithm(name, JobFiles(Path.cwd()))

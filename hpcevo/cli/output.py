@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Buffer
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 
 _DESCRIPTOR = 1
 

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from hpcevo.cli.arguments import JobArgument, OutputOption, SetOption
-from hpcevo.errors import within
-from hpcevo.job.durations import parse_duration
+from hpcevo.core.durations import parse_duration
+from hpcevo.core.errors import within
 
 
 def command(
@@ -24,12 +24,12 @@ def command(
 
     With -o, the runs that the directory already holds are left out. Nothing is written to it.
     """
-    from hpcevo.sweep.environment import ONE_THREAD
+    from hpcevo.core.environment import ONE_THREAD
 
     os.environ.update(ONE_THREAD)  # as a worker has it, and before NumPy loads
     from hpcevo.cluster.pilot import fly
     from hpcevo.cluster.plan import describe_pilot, describe_size
-    from hpcevo.grid import Study
+    from hpcevo.job.study import Study
     from hpcevo.store import check
 
     with within("--pilot"):

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 
 
 def _pairs(settings: list[str]) -> dict[str, str]:

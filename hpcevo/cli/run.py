@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from hpcevo.cli.arguments import JobArgument, OutputOption, SetOption, ThreadsOption, WorkersOption
-from hpcevo.errors import within
+from hpcevo.core.errors import within
 
 
 def command(
@@ -29,12 +29,12 @@ def command(
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 
-    from hpcevo.job.durations import parse_duration
-    from hpcevo.sweep.environment import ONE_THREAD
-    from hpcevo.sweep.launch import RelayedError, run_sweep
-    from hpcevo.sweep.progress import say
-    from hpcevo.sweep.request import Request
-    from hpcevo.sweep.world import leave_world
+    from hpcevo.core.durations import parse_duration
+    from hpcevo.core.environment import ONE_THREAD
+    from hpcevo.execute.progress import say
+    from hpcevo.execute.ranks import leave_ranks
+    from hpcevo.execute.request import Request
+    from hpcevo.execute.run import RelayedError, run_sweep
 
     os.environ.update(ONE_THREAD)  # before NumPy loads, and starts a thread for every core
     for warning in (signal.SIGUSR1, signal.SIGUSR2):
@@ -48,7 +48,7 @@ def command(
     except RelayedError:
         return
     finally:
-        leave_world()
+        leave_ranks()
     if ending.rank:
         return
     if ending.directory and not ending.stopped:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def _lines(status: Status, directory: Path, submitted: bool) -> list[tuple[str, str]]:
-    from hpcevo.job.durations import format_duration
+    from hpcevo.core.durations import format_duration
 
     stored = sum(status.counts.values())
     kinds = ", ".join(
@@ -54,9 +54,9 @@ def command(
     """Show a sweep's progress, rate, time left, failures and Slurm state. Safe while it runs."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # starting a thread for each core takes longer than all the rest
     from hpcevo.cluster.submissions import slurm_state
+    from hpcevo.execute.watch.notes import Notes, describe_slow_runs
     from hpcevo.store import Layout, Reader
     from hpcevo.store.status import read_status
-    from hpcevo.sweep.notes import Notes, describe_slow_runs
 
     layout = Layout.around(directory)
     with layout.explaining("read"):

@@ -25,8 +25,8 @@ def command(
     """Submit a sweep to Slurm, as one job that requeues itself until it is complete. Prints the job's id."""
     from hpcevo.cluster.profile import read_profile
     from hpcevo.cluster.submit import prepare, submit
-    from hpcevo.grid import Study
-    from hpcevo.sweep.request import Request
+    from hpcevo.execute.request import Request
+    from hpcevo.job.study import Study
 
     request = Request(job, output, overrides or (), workers, threads)
     site = read_profile(profile)

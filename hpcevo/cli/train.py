@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from hpcevo.errors import InputError, within
+from hpcevo.core.errors import InputError, within
 
 
 def _check_output(output: Path) -> None:
     """Only an earlier model is ever replaced."""
-    from hpcevo.culling.model import read_model
+    from hpcevo.algorithms.stop_rules.cull_model import read_model
 
     if output.is_dir():
         raise InputError("it is a directory; name a file")

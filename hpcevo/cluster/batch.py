@@ -21,7 +21,7 @@ from hpcevo.cluster.setup_lines import guarded
 from hpcevo.cluster.site_variables import only_site_settings, site_clusters
 from hpcevo.cluster.slurm import QueuedJob, SlurmError
 from hpcevo.cluster.submissions import Submission
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 
 WARNING_SECONDS = 90
 # Under a short limit, the warning comes this many seconds early for each minute of it.

@@ -14,21 +14,21 @@ from typing import NamedTuple
 from hpcevo import __version__
 from hpcevo.cluster.batch import default_plugin
 from hpcevo.cluster.slurm import SlurmError, call
-from hpcevo.plural import count
-from hpcevo.sweep.world import Host, World
+from hpcevo.core.plural import count
+from hpcevo.execute.ranks import Host, Ranks
 
 _MOST_HOSTS = 16
 _PROBE_SECONDS = 60
 _PROBE = """
 import sys
-from hpcevo.errors import InputError
-from hpcevo.sweep.world import join_world
+from hpcevo.core.errors import InputError
+from hpcevo.execute.ranks import join_ranks
 try:
-    world = join_world()
+    ranks = join_ranks()
 except InputError as error:
     sys.exit(f"hpcevo: {error}")
-world.close()
-sys.exit(0 if world.size == 2 else "hpcevo: each of its ranks runs alone")
+ranks.close()
+sys.exit(0 if ranks.size == 2 else "hpcevo: each of its ranks runs alone")
 """
 
 
@@ -39,7 +39,7 @@ class Finding(NamedTuple):
     """Whether something is broken, as opposed to just absent."""
 
 
-def examine(world: World) -> Iterator[Finding]:
+def examine(ranks: Ranks) -> Iterator[Finding]:
     """On rank 0. Under a launcher this describes its ranks; otherwise it tries one."""
     from hpcevo import kernels
 
@@ -48,11 +48,11 @@ def examine(world: World) -> Iterator[Finding]:
     yield Finding(
         "Instruction set", f"{kernels.INSTRUCTION_SET} (usable here: {', '.join(kernels.AVAILABLE)})"
     )
-    yield from _hosts(world.hosts)
+    yield from _hosts(ranks.hosts)
     yield Finding("Threads", "one a run, with a worker on each core; cores left over become OpenMP threads")
-    if world.size > 1:
-        yield Finding("MPI library", world.library)
-        yield Finding("Launcher", f"started one world of {world.size} ranks")
+    if ranks.size > 1:
+        yield Finding("MPI library", ranks.library)
+        yield Finding("Launcher", f"started one world of {ranks.size} ranks")
     else:
         yield from _mpi()
         yield from _slurm()

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from hpcevo.cluster.pilot import Sample
-from hpcevo.manifest import Manifest
+from hpcevo.core.manifest import Manifest
 from hpcevo.store import Block, Writer
 
 TARGET_SECONDS = 3600

@@ -12,8 +12,8 @@ from itertools import chain, count, islice
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
-from hpcevo.errors import InputError
-from hpcevo.grid import Study
+from hpcevo.core.errors import InputError
+from hpcevo.job.study import Study
 
 MAX_RUNS = 20_000
 

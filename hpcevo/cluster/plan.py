@@ -7,10 +7,10 @@ from rich.filesize import decimal
 
 from hpcevo.cluster.estimate import Cost, estimate_cost, estimate_disk, suggest
 from hpcevo.cluster.pilot import Pilot
-from hpcevo.grid import Study
-from hpcevo.job.durations import format_duration
-from hpcevo.plural import count
-from hpcevo.sweep.cores import allowed_cores
+from hpcevo.core.durations import format_duration
+from hpcevo.core.plural import count
+from hpcevo.execute.cores import allowed_cores
+from hpcevo.job.study import Study
 
 
 def _hours(seconds: float) -> str:

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 from annotated_types import Interval
 
-from hpcevo.errors import InputError, within
+from hpcevo.core.durations import parse_duration
+from hpcevo.core.errors import InputError, within
+from hpcevo.core.options import validate
 from hpcevo.job import read_table
-from hpcevo.job.durations import parse_duration
-from hpcevo.options import validate
 
 Count = Annotated[int, Interval(ge=1, le=1_000_000)]
 

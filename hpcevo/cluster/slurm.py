@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 
 from hpcevo.cluster.profile import minutes
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 
 _ENDED = {
     "BOOT_FAIL",

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from hpcevo.cluster.slurm import JobState, QueuedJob, SlurmError, job_state
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.store.layout import Layout
 
 # A submission that has no job id after this many seconds was abandoned.

@@ -6,12 +6,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from hpcevo.cluster.batch import BatchJob
+from hpcevo.cluster.job_copy import job_file, take_snapshot
 from hpcevo.cluster.profile import Profile
 from hpcevo.cluster.slurm import QueuedJob
-from hpcevo.cluster.snapshot import job_file, take_snapshot
 from hpcevo.cluster.submissions import Submission
-from hpcevo.errors import InputError
-from hpcevo.grid import Study
+from hpcevo.core.errors import InputError
+from hpcevo.job.study import Study
 from hpcevo.store import check
 
 

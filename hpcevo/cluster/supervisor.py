@@ -18,9 +18,9 @@ from pathlib import Path
 from hpcevo.cluster.slurm import SlurmError, control_job, job_state
 from hpcevo.cluster.submissions import Submission
 from hpcevo.cluster.tally import BAD_INPUT_STATUS, Tally, conclusion, made_progress
-from hpcevo.errors import InputError
-from hpcevo.plural import count
-from hpcevo.sweep.ending import STOPPED_STATUS
+from hpcevo.core.errors import InputError
+from hpcevo.core.plural import count
+from hpcevo.execute.ending import STOPPED_STATUS
 
 _RETRY_PAUSES = (2, 5, 10)
 

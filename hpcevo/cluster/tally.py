@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from hpcevo.plural import count
+from hpcevo.core.plural import count
 from hpcevo.store import Layout, Reader
 from hpcevo.store.snapshot import Snapshot
 from hpcevo.store.status import read_status

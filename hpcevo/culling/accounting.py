@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaincinv
 
+from hpcevo.algorithms.observer import EARLY_GENERATION
+from hpcevo.algorithms.stop_rules.cull_model import FRUITLESS, Predictor
 from hpcevo.culling.costs import Curve, stage_factors
-from hpcevo.culling.model import FRUITLESS, Predictor
 from hpcevo.culling.runs import Runs
-from hpcevo.observer import EARLY_GENERATION
 
 MIN_SUCCESSES = 20
 """Resampling fewer says too little about what other seeds would do."""

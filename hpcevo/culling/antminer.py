@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcevo.culling.rules import Rule, RuleList, Term
-from hpcevo.files import JobFiles
+from hpcevo.algorithms.stop_rules.rule_lists import Rule, RuleList, Term
+from hpcevo.core.files import JobFiles
 from hpcevo.generators import make_generator
 from hpcevo.kernels.ant import Ant
 

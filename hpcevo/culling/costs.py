@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hpcevo.algorithms.observer import EARLY_GENERATION
 from hpcevo.culling.runs import Runs
-from hpcevo.observer import EARLY_GENERATION
 
 _TINY = 1e-12
 

@@ -5,16 +5,16 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
+from hpcevo.algorithms.stop_rules.cull_model import Model
+from hpcevo.core.errors import InputError
+from hpcevo.core.manifest import Manifest
 from hpcevo.culling.accounting import Account, account
 from hpcevo.culling.costs import even_curve
-from hpcevo.culling.model import Model
 from hpcevo.culling.runs import read_sweep
 from hpcevo.culling.timing import timed_curve
-from hpcevo.errors import InputError
-from hpcevo.grid import Study, resolve
 from hpcevo.job import read_job
-from hpcevo.manifest import Manifest
-from hpcevo.trust import sweep_files
+from hpcevo.job.study import Study, resolve
+from hpcevo.job.trust import sweep_files
 
 
 def _study(manifest: Manifest, trust: bool) -> Study:

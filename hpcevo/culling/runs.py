@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from hpcevo.culling.model import early_columns
-from hpcevo.errors import InputError
-from hpcevo.manifest import Manifest
-from hpcevo.observer import EARLY_GENERATION
-from hpcevo.record import STATUSES
+from hpcevo.algorithms.observer import EARLY_GENERATION
+from hpcevo.algorithms.stop_rules.cull_model import early_columns
+from hpcevo.core.errors import InputError
+from hpcevo.core.manifest import Manifest
+from hpcevo.core.record import STATUSES
 from hpcevo.store import Reader
 
 

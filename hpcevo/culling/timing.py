@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from hpcevo.algorithms.observer import EARLY_GENERATION, Observer
+from hpcevo.algorithms.runner import Runner
+from hpcevo.core.manifest import Manifest
 from hpcevo.culling.costs import Curve, even_curve
 from hpcevo.culling.runs import Runs
-from hpcevo.grid import Study
-from hpcevo.manifest import Manifest
-from hpcevo.observer import EARLY_GENERATION, Observer
+from hpcevo.job.study import Study
 from hpcevo.store.recognition import continuing
-from hpcevo.sweep.runner import Runner
 
 MAX_RUNS = 200
 
@@ -39,7 +39,7 @@ class _Timer:
         places = {cell.key: place for place, cell in enumerate(continuing(manifest, study.manifest).cells)}
         self.places = np.array([places.get(cell.key, -1) for cell in manifest.cells])
         self.deadline = time.process_time() + budget
-        work = replace(study.work(), trace=False, model=None)
+        work = replace(study.work(), trace=False, stop_rule=None)
         # Workers reuse an instance too, and a new one's first run is dearer.
         self._runner_for = lru_cache(maxsize=4)(lambda place: Runner(work))
 

@@ -7,15 +7,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hpcevo.algorithms.observer import EARLY_GENERATION
+from hpcevo.algorithms.stop_rules.cull_model import (
+    FRUITFUL,
+    FRUITLESS,
+    PREFIX,
+    Model,
+    Predictor,
+    joined,
+    model_text,
+)
+from hpcevo.algorithms.stop_rules.rule_lists import Rule, RuleList
+from hpcevo.core.errors import InputError, choose, within
 from hpcevo.culling.accounting import best_cut_off
 from hpcevo.culling.antminer import Settings, learn
 from hpcevo.culling.costs import even_curve
-from hpcevo.culling.model import FRUITFUL, FRUITLESS, PREFIX, Model, Predictor, joined, model_text
-from hpcevo.culling.rules import Rule, RuleList
 from hpcevo.culling.runs import Runs, Sweep
-from hpcevo.errors import InputError, choose, within
-from hpcevo.observer import EARLY_GENERATION
-from hpcevo.sweep.cores import allowed_cores
+from hpcevo.execute.cores import allowed_cores
 
 FOLDS = 10
 MAX_RULES = 1000

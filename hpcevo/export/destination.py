@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.store.layout import Layout
 
 

@@ -49,4 +49,4 @@ def write_parquet(reader: Reader, file: BinaryIO) -> None:
     repetitive = [*reader.labels, "status", "message"]
     with pyarrow.parquet.ParquetWriter(file, next(pieces).schema, use_dictionary=repetitive) as writer:
         _overlapped(writer.write_table, pieces)
-        writer.add_key_value_metadata({"hpcevo.manifest": reader.manifest.to_json()})
+        writer.add_key_value_metadata({"hpcevo.core.manifest": reader.manifest.to_json()})

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hpcevo.manifest import ProblemInfo
+from hpcevo.core.manifest import ProblemInfo
 from hpcevo.store import Block, Reader
 from hpcevo.store.block import FAILED
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
-from hpcevo.record import STATUSES
+from hpcevo.core.record import STATUSES
 from hpcevo.store import Block, Ragged, Reader
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from hpcevo.errors import InputError, choose
+from hpcevo.core.errors import InputError, choose
 from hpcevo.expressions import ADD, CONSTANT, DIV, FUNCTIONS, MUL, POW, SIN, SQUARE, SUB, VARIABLE, arity
 
 MAX_CHARACTERS = 100_000

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from hpcevo.entries import split_entry
-from hpcevo.errors import InputError, choose, within
-from hpcevo.files import JobFiles
+from hpcevo.core.entries import split_entry
+from hpcevo.core.errors import InputError, choose, within
+from hpcevo.core.files import JobFiles
+from hpcevo.core.options import validate
 from hpcevo.generators import chaotic, congruential, numpy_bits, standard
 from hpcevo.generators.family import DEFAULT_RESERVE, Bank, Family
-from hpcevo.options import validate
 
 BUILT_IN: dict[str, Family] = (
     standard.FAMILIES | congruential.FAMILIES | numpy_bits.FAMILIES | chaotic.FAMILIES

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import numpy as np
 from annotated_types import Ge
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
+from hpcevo.core.options import NoOptions
 from hpcevo.generators.family import Bank, Family, hashed_words
 from hpcevo.kernels.congruential import CongruentialBank, JavaBank
-from hpcevo.options import NoOptions
 
 
 @dataclass(frozen=True, kw_only=True)

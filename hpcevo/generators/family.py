@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from hpcevo.core.options import NoOptions
 from hpcevo.kernels.stream import Bank
-from hpcevo.options import NoOptions
 
 __all__ = ["DEFAULT_RESERVE", "Bank", "Family", "hashed_words"]
 

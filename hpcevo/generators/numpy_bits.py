@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from hpcevo.errors import InputError
-from hpcevo.files import JobFiles
+from hpcevo.core.errors import InputError
+from hpcevo.core.files import JobFiles
+from hpcevo.core.identity import hashed_revision
+from hpcevo.core.identity.values import is_users
 from hpcevo.generators.family import Bank, Family, hashed_words
-from hpcevo.identity import hashed_revision
-from hpcevo.identity.values import is_users
 from hpcevo.kernels.numpy_source import NumpyBank
 
 
@@ -50,7 +50,7 @@ def imported(reference: str, files: JobFiles) -> NumpyBits:
     if "revision" in vars(found):
         family.revision = vars(found)["revision"]
     elif is_users(sys.modules.get(found.__module__)):
-        from hpcevo.identity.identify import identify
+        from hpcevo.core.identity.identify import identify
 
         family.code = identify([found], files.code)
         family.revision, family.released = hashed_revision(sorted(family.code.values())), ("1",)

@@ -9,12 +9,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from hpcevo.errors import InputError, choose, within
-from hpcevo.files import JobFiles
+from hpcevo.core.errors import InputError, choose, within
+from hpcevo.core.files import JobFiles
+from hpcevo.core.textfile import read_text
 from hpcevo.job.objects import FilesAndObjects
 from hpcevo.job.overrides import Override, apply_override, parse_override
 from hpcevo.job.schema import Job, validate_job
-from hpcevo.textfile import read_text
 
 MAX_FILE_BYTES = 1_000_000
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hpcevo.errors import InputError
-from hpcevo.files import JobFiles
+from hpcevo.core.errors import InputError
+from hpcevo.core.files import JobFiles
 
 MAX_LIST_LENGTH = 1_000_000
 

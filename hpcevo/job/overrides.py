@@ -6,9 +6,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from hpcevo.errors import InputError, choose
+from hpcevo.core.errors import InputError, choose
+from hpcevo.core.options import field_name
 from hpcevo.job.schema import Job
-from hpcevo.options import field_name
 
 # A quoted string, or else bare text between punctuation, with the `=` that follows it if it is a key.
 _WORD = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')|((?![\s"'])(?:\([^()]*\)|[^\[\]{},=])+)(=?)""")

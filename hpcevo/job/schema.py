@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, get_args
 
 from annotated_types import Interval
 
-from hpcevo.errors import InputError, choose, within
-from hpcevo.job.durations import parse_duration
-from hpcevo.options import field_name, validate
+from hpcevo.core.durations import parse_duration
+from hpcevo.core.errors import InputError, choose, within
+from hpcevo.core.options import field_name, validate
 
 MAX_SEEDS = 10**9
 MAX_FIRST_SEED = 10**15  # so that every seed is exact in a double, and so in a spreadsheet

@@ -6,7 +6,7 @@ Every instruction set gives the same bits, so the choice is about speed alone. H
 import os
 from pathlib import Path
 
-from hpcevo.errors import choose, within
+from hpcevo.core.errors import choose, within
 from hpcevo.kernels.arithmetic import check_known_answers
 
 _AVX2 = {"avx2", "bmi1", "bmi2", "f16c", "fma", "abm", "movbe"}

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 
 _POINT = (0.3, -1.7, 2.9, 0.1, -4.3, 1.1, 3.7, -0.9, 2.3, -3.1, 0.7)
 # A test function, a point, and the exact value there.

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from hpcevo.entries import split_entry
-from hpcevo.errors import InputError, choose, within
-from hpcevo.files import JobFiles
-from hpcevo.options import validate
+from hpcevo.core.entries import split_entry
+from hpcevo.core.errors import InputError, choose, within
+from hpcevo.core.files import JobFiles
+from hpcevo.core.options import validate
 from hpcevo.problems.base import Problem, Recipe
 
 # Each module has BUILT_IN, its recipes by name, and CUSTOM, its recipes by the key that selects them.

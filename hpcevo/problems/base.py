@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from hpcevo.files import JobFiles
+from hpcevo.core.files import JobFiles
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -55,6 +55,6 @@ class Recipe:
     kind: str
     summary: str
     Options: type
-    """A frozen dataclass; see `hpcevo.options`."""
+    """A frozen dataclass; see `hpcevo.core.options`."""
     build: Callable[[str, Any, JobFiles], Sequence[Problem]]
     """Called with the label and the options. Most recipes make one problem."""

@@ -1,6 +1,6 @@
 """The largest tables that a problem may have, read or generated."""
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 1000

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from annotated_types import Interval
 
-from hpcevo.errors import InputError
-from hpcevo.files import JobFiles
+from hpcevo.core.errors import InputError
+from hpcevo.core.files import JobFiles
 from hpcevo.problems.base import Recipe
 from hpcevo.problems.machine import Machine
 

@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from annotated_types import Interval, Len
 
-from hpcevo.errors import InputError, within
-from hpcevo.files import JobFiles
-from hpcevo.options import NoOptions
+from hpcevo.core.errors import InputError, within
+from hpcevo.core.files import JobFiles
+from hpcevo.core.options import NoOptions
 from hpcevo.problems.base import Recipe
 from hpcevo.problems.objective import CompiledObjective, Objective
 from hpcevo.problems.objective_python import PythonObjective

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from hpcevo.errors import InputError
-from hpcevo.identity.data_files import DataFile, noting_reads
-from hpcevo.identity.identify import identify, trial_calls
-from hpcevo.identity.pinning import PinnedCode
-from hpcevo.identity.released import released_digests
-from hpcevo.identity.syntax import digest_text
+from hpcevo.core.errors import InputError
+from hpcevo.core.identity.data_files import DataFile, noting_reads
+from hpcevo.core.identity.identify import identify, trial_calls
+from hpcevo.core.identity.pinning import PinnedCode
+from hpcevo.core.identity.released import released_digests
+from hpcevo.core.identity.syntax import digest_text
+from hpcevo.core.processes import end_if_forked, ending_leftovers_at_exit
 from hpcevo.problems.objective_python import PythonObjective
-from hpcevo.processes import end_if_forked, ending_leftovers_at_exit
 
 _GOLDEN_RATIO = 0.6180339887498949
 _read_by: dict[tuple[str, ...], set[Path]] = {}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hpcevo.identity.data_files import DataFile
+from hpcevo.core.identity.data_files import DataFile
 from hpcevo.problems.objective import Objective
 
 Function = Callable[[np.ndarray], Any]

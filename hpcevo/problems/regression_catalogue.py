@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 
-from hpcevo.files import JobFiles
+from hpcevo.core.files import JobFiles
 from hpcevo.problems.base import Recipe
 from hpcevo.problems.regression import Regression
 from hpcevo.problems.regression_sources import (

@@ -9,10 +9,10 @@ from typing import Annotated, Literal
 import numpy as np
 from annotated_types import Interval, MinLen
 
-from hpcevo.errors import InputError, choose, within
+from hpcevo.core.errors import InputError, choose, within
+from hpcevo.core.files import JobFiles
 from hpcevo.expressions import safe_names
 from hpcevo.expressions.parser import Expression, parse
-from hpcevo.files import JobFiles
 from hpcevo.kernels.evaluator import evaluate
 from hpcevo.kernels.ode import integrate
 from hpcevo.problems.limits import MAX_OPERATIONS, MAX_ROWS, check_limit, check_size

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hpcevo.errors import InputError
-from hpcevo.grid import Study
-from hpcevo.observer import observed_names
+from hpcevo.algorithms.observer import observed_names
+from hpcevo.core.environment import clean_environment
+from hpcevo.core.errors import InputError
+from hpcevo.job.study import Study
 from hpcevo.store import Reader
 from hpcevo.store.comparison import differences
 from hpcevo.store.extension import conflicts
 from hpcevo.store.recognition import continuing
-from hpcevo.sweep.environment import clean_environment
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 
-from hpcevo.errors import InputError, choose, within
+from hpcevo.core.errors import InputError, choose, within
 from hpcevo.store import Reader
 
 

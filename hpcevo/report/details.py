@@ -11,7 +11,7 @@ from hpcevo.analysis.reading import read_rows
 from hpcevo.analysis.samples import FAILED
 from hpcevo.analysis.summary import losses
 from hpcevo.analysis.sweep import Analysis, CellResult
-from hpcevo.manifest import Manifest
+from hpcevo.core.manifest import Manifest
 from hpcevo.report.layout import arrangement_name, grouped, place_name, setting_name, value_text
 from hpcevo.report.numbers import NONE, number
 from hpcevo.report.tables import Table, make_table

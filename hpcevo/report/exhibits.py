@@ -7,7 +7,7 @@ from hpcevo.algorithms import find_algorithm
 from hpcevo.algorithms.base import Algorithm, Exhibit
 from hpcevo.analysis.reading import counted_rows, read_rows
 from hpcevo.analysis.sweep import Analysis
-from hpcevo.files import JobFiles
+from hpcevo.core.files import JobFiles
 from hpcevo.report.numbers import number
 from hpcevo.report.tables import Table, make_table
 from hpcevo.store import Reader
@@ -23,8 +23,8 @@ def make_exhibits(
     if inspect.getattr_static(algorithm, "exhibits") is vars(Algorithm)["exhibits"] or not len(rows):
         return []
 
+    from hpcevo.export.frames import cell_frame, run_frame
     from hpcevo.export.table import scalar_columns
-    from hpcevo.results import cell_frame, run_frame
 
     problems = [manifest.problems[cell.problem] for cell in manifest.cells]
     cells = cell_frame(records).assign(

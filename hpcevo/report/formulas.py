@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.expressions import ADD, CONSTANT, DIV, FUNCTIONS, MUL, POW, SQUARE, SUB, VARIABLE, arity
 from hpcevo.expressions.parser import parse
 

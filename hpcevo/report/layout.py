@@ -9,7 +9,7 @@ from typing import Any
 from hpcevo.analysis.design import changes
 from hpcevo.analysis.samples import setting
 from hpcevo.analysis.sweep import Analysis, CellResult
-from hpcevo.manifest import Cell, Manifest
+from hpcevo.core.manifest import Cell, Manifest
 
 
 def grouped[T, K: Hashable](items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:

@@ -6,7 +6,7 @@ from hpcevo.analysis.comparison import Comparison
 from hpcevo.analysis.intervals import Estimate
 from hpcevo.analysis.obstacles import Obstacle
 from hpcevo.analysis.sweep import Analysis, CellResult
-from hpcevo.plural import count as count  # the page's template reaches it through this module
+from hpcevo.core.plural import count as count  # the page's template reaches it through this module
 
 NONE = "–"
 MARKS = {"better": "+", "worse": "−", "equivalent": "="}

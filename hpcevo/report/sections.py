@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 
 from hpcevo.analysis.sweep import Analysis, CellResult
 from hpcevo.analysis.traces import MOST_RUNS, read_convergence
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.generators import make_generator
+from hpcevo.job.trust import sweep_files
 from hpcevo.report import details, exhibits, tables
 from hpcevo.report.figures import means, portraits, progress
 from hpcevo.report.figures.heat_map import heat_map
@@ -17,7 +18,6 @@ from hpcevo.report.folder import Folder, SavedFigure, SavedTable
 from hpcevo.report.layout import Sheet, axis_lines, by_problem, grouped, make_groups, make_sheets, printable
 from hpcevo.report.numbers import count
 from hpcevo.store import Reader
-from hpcevo.trust import sweep_files
 
 MOST_FIGURES = 24
 """Of one kind."""

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hpcevo.algorithms.base import Column
-from hpcevo.record import STATUSES
+from hpcevo.core.record import STATUSES, Column
 
 FAILED = STATUSES.index("failed")
 _CODES = {status: code for code, status in enumerate(STATUSES)}

@@ -12,9 +12,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from hpcevo.algorithms.base import Column
-from hpcevo.manifest import Manifest
-from hpcevo.record import STATUSES
+from hpcevo.core.manifest import Manifest
+from hpcevo.core.record import STATUSES, Column
 from hpcevo.store import seal, spans
 from hpcevo.store.block import FAILED, Block, Ragged
 from hpcevo.store.labels import cell_labels

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hpcevo.manifest import Cell, Manifest
-from hpcevo.record import TRACE_COLUMNS
+from hpcevo.core.manifest import Cell, Manifest
+from hpcevo.core.record import TRACE_COLUMNS
 from hpcevo.store import spans
 from hpcevo.store.recognition import accepting_revision, continuing, explain_change
 

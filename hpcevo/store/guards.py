@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hpcevo.errors import InputError
-from hpcevo.manifest import OWN_COLUMNS, Manifest
+from hpcevo.core.errors import InputError
+from hpcevo.core.manifest import OWN_COLUMNS, Manifest
 from hpcevo.store import spans
 from hpcevo.store.extension import conflicts, extended, places_in
 from hpcevo.store.layout import Layout, StoreError

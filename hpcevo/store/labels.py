@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hpcevo.manifest import OWN_COLUMNS, Manifest
+from hpcevo.core.manifest import OWN_COLUMNS, Manifest
 
 
 def _array(values: list[Any]) -> np.ndarray:

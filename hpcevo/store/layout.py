@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 
 _SHARD = re.compile(r"(\d{8,})\.h5")
 _LEASE = re.compile(r"lease\.(\d+)")

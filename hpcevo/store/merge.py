@@ -8,8 +8,8 @@ from itertools import combinations
 
 import numpy as np
 
-from hpcevo.errors import InputError
-from hpcevo.manifest import Manifest
+from hpcevo.core.errors import InputError
+from hpcevo.core.manifest import Manifest
 from hpcevo.store import spans
 from hpcevo.store.block import Block
 from hpcevo.store.comparison import differences, first_difference

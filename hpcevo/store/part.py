@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 import h5py
 import numpy as np
 
-from hpcevo.manifest import Manifest
+from hpcevo.core.manifest import Manifest
 from hpcevo.store import seal, spans
 from hpcevo.store.block import Block, Ragged
 from hpcevo.store.launch import Launch

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from hpcevo.errors import InputError, choose
-from hpcevo.manifest import Manifest
+from hpcevo.core.errors import InputError, choose
+from hpcevo.core.manifest import Manifest
 from hpcevo.store import spans
 from hpcevo.store.block import Block
 from hpcevo.store.labels import cell_labels, describe_cell

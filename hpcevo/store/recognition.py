@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from hpcevo.identity import hashed_revision
-from hpcevo.manifest import AlgorithmInfo, GeneratorInfo, Manifest, ProblemInfo
+from hpcevo.core.identity import hashed_revision
+from hpcevo.core.manifest import AlgorithmInfo, GeneratorInfo, Manifest, ProblemInfo
 
 type Info = AlgorithmInfo | GeneratorInfo | ProblemInfo
 

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 import h5py
 import numpy as np
 
-from hpcevo.record import STATUSES
+from hpcevo.core.record import STATUSES
 from hpcevo.store import seal
 from hpcevo.store.part import Part, index_checksum, with_keys
 

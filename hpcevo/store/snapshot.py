@@ -13,8 +13,8 @@ from typing import BinaryIO, Self
 
 import numpy as np
 
-from hpcevo.errors import InputError
-from hpcevo.manifest import Manifest
+from hpcevo.core.errors import InputError
+from hpcevo.core.manifest import Manifest
 from hpcevo.store import seal, spans
 from hpcevo.store.launch import Launch
 from hpcevo.store.layout import Layout

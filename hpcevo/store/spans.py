@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from hpcevo.manifest import Cell
+from hpcevo.core.manifest import Cell
 
 NONE = np.empty((0, 3), np.int64)
 Key = tuple[int, int]

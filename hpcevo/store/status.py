@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hpcevo.record import STATUSES
+from hpcevo.core.record import STATUSES
 from hpcevo.store import spans
 from hpcevo.store.lease import current_writer
 from hpcevo.store.reader import Reader

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from hpcevo.manifest import Manifest
+from hpcevo.core.manifest import Manifest
 from hpcevo.store import spans
 from hpcevo.store.block import Block
 from hpcevo.store.compose import Composer

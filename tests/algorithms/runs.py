@@ -1,7 +1,7 @@
 """One run in this process, with what a naive twin needs to repeat it."""
 
 from hpcevo.generators.streams import Streams
-from hpcevo.grid import Study
+from hpcevo.job.study import Study
 
 
 def load(algorithm, problem, generator="pcg64", **parameters):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hpcevo.errors import InputError
-from hpcevo.grid import Study
+from hpcevo.core.errors import InputError
+from hpcevo.job.study import Study
 from tests.algorithms.runs import draws, load, run, twin_inputs
 
 SPHERE = {"name": "sphere", "dimensions": 5}

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from tests.algorithms.runs import draws, load, run, twin_inputs
 
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.expressions import to_python
 from hpcevo.generators.streams import Streams
-from hpcevo.grid import Study
+from hpcevo.job.study import Study
 from hpcevo.kernels import AVAILABLE
-from tests.grammars import naive
+from tests.problems.grammars import naive
 
 RANGES = {name: [0.5, 2] for name in naive.NAMES}
 PROBLEM = {"name": "p", "formula": "x*y + x1", "ranges": RANGES, "rows": 150, "held_out": 0.2}

@@ -9,17 +9,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hpcevo.algorithms.gpaes import GpaEs, GpaEsParameters
-from hpcevo.errors import InputError
+from hpcevo.algorithms.observer import Observer, observed_names
+from hpcevo.algorithms.recording import perform
+from hpcevo.core.errors import InputError
+from hpcevo.core.files import JobFiles
+from hpcevo.core.options import validate
 from hpcevo.expressions import FUNCTIONS
-from hpcevo.files import JobFiles
 from hpcevo.generators import make_generator
 from hpcevo.generators.streams import Streams
 from hpcevo.kernels.scorer import scores
-from hpcevo.observer import Observer, observed_names
-from hpcevo.options import validate
 from hpcevo.problems import make_problems
 from hpcevo.problems.regression import Regression
-from hpcevo.record import perform
 from tests.algorithms.gpaes_twin import Twin
 from tests.trees import numpy_values
 

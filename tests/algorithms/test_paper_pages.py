@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from hpcevo.grid import Study
+from hpcevo.job.study import Study
 from tests.algorithms.runs import run
 
 

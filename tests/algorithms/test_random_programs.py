@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hpcevo.algorithms.random_programs.theory import Walk, length_needed
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from tests.algorithms.runs import draws, load, run, twin_inputs
 
 MODELS = ["boolean", "bit-flip", "cyclic"]

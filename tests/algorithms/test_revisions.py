@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from hpcevo.generators import BUILT_IN
-from hpcevo.grid import Study
+from hpcevo.job.study import Study
 
 SEEDED = [name for name in BUILT_IN if name not in ("lcg", "true-random")]
 FUNCTIONS = ["add", "sub", "mul", "div", "sin", "cos", "exp", "log", "sqrt", "tanh", "square", "pow"]

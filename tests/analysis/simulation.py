@@ -4,11 +4,10 @@ import dataclasses
 
 import numpy as np
 
-from hpcevo.algorithms.base import Column
 from hpcevo.analysis.samples import Runs
 from hpcevo.analysis.sweep import analyse
-from hpcevo.manifest import AlgorithmInfo, Cell, GeneratorInfo, Manifest, ProblemInfo
-from hpcevo.record import STATUSES
+from hpcevo.core.manifest import AlgorithmInfo, Cell, GeneratorInfo, Manifest, ProblemInfo
+from hpcevo.core.record import STATUSES, Column
 from hpcevo.store import Block, Writer
 
 SOLVED, LIMIT, CULLED, FAILED = map(STATUSES.index, ("solved", "limit", "culled", "failed"))

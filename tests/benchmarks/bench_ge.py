@@ -21,9 +21,9 @@ from grape.algorithms import ge_eaSimpleWithElitism
 
 from hpcevo import load
 from hpcevo.algorithms.ge import DEFAULT_GRAMMAR
+from hpcevo.algorithms.observer import Observer, observed_names
 from hpcevo.generators.streams import Streams
-from hpcevo.grid import Study
-from hpcevo.observer import Observer, observed_names
+from hpcevo.job.study import Study
 from tests.benchmarks.harness import HPCEVO, Row, measure_command
 
 LARGE = {

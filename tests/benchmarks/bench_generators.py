@@ -8,7 +8,7 @@ import subprocess
 from functools import partial
 from pathlib import Path
 
-from hpcevo.files import JobFiles
+from hpcevo.core.files import JobFiles
 from hpcevo.generators import make_generator
 from tests.benchmarks.harness import Row, compile_peer, side_by_side
 

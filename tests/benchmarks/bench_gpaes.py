@@ -15,7 +15,7 @@ import numpy as np
 import hpcevo
 from hpcevo.expressions import CONSTANT, to_python
 from hpcevo.generators.streams import Streams
-from hpcevo.grid import Study
+from hpcevo.job.study import Study
 from tests.benchmarks import operon_peer
 from tests.benchmarks.harness import HPCEVO, Row, compile_peer, measure_command
 

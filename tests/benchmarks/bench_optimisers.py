@@ -10,7 +10,7 @@ import numpy as np
 import pygmo
 from threadpoolctl import threadpool_limits
 
-from hpcevo.grid import Study
+from hpcevo.job.study import Study
 from tests.benchmarks.harness import HPCEVO, Row, measure_command, side_by_side
 from tests.problems.objective_twins import make_objective, perceptron
 

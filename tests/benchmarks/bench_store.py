@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hpcevo.grid import Study
+from hpcevo.job.study import Study
 from hpcevo.store import Block, Layout, Writer
 from tests.benchmarks.harness import HPCEVO, Row, measure_command
 

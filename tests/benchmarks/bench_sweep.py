@@ -16,8 +16,8 @@ from pathlib import Path
 
 import numpy as np
 
+from hpcevo.execute.scheduler import LARGEST_BATCH
 from hpcevo.store import Reader
-from hpcevo.sweep.scheduler import LARGEST_BATCH
 from tests.benchmarks.harness import HPCEVO, Row, measure_command
 from tests.benchmarks.simulated_cluster import Costs, efficiency
 

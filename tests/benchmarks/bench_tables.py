@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 import pyarrow.csv
 
-from hpcevo.files import JobFiles
+from hpcevo.core.files import JobFiles
 from hpcevo.problems import make_problems
 from tests.benchmarks.harness import Row, measure_command, side_by_side
 
 LOAD = """
 import pathlib, sys
-from hpcevo.files import JobFiles
+from hpcevo.core.files import JobFiles
 from hpcevo.problems import make_problems
 make_problems({"name": "t", "data": sys.argv[1], "target": "y"}, "regression", JobFiles(pathlib.Path()))
 """

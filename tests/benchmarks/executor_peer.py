@@ -8,7 +8,7 @@ from itertools import islice, product
 
 from mpi4py.futures import MPIPoolExecutor
 
-from hpcevo.sweep.runner import Runner
+from hpcevo.algorithms.runner import Runner
 
 runner = None
 
@@ -23,7 +23,7 @@ def run(cell, seed):
 
 
 def main(job, directory, chunk_size):
-    from hpcevo.grid import Study
+    from hpcevo.job.study import Study
     from hpcevo.report.terminal import print_tables
     from hpcevo.store import Block, Writer
 

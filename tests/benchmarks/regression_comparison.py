@@ -17,8 +17,8 @@ from gplearn.functions import make_function
 from gplearn.genetic import SymbolicRegressor
 
 from hpcevo.algorithms.gpaes import GpaEs, GpaEsParameters
+from hpcevo.core.files import JobFiles
 from hpcevo.expressions.parser import parse
-from hpcevo.files import JobFiles
 from hpcevo.generators import make_generator
 from hpcevo.generators.streams import Streams
 from hpcevo.kernels.evaluator import evaluate

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hpcevo.execute.scheduler import LARGEST_BATCH, Scheduler
+from hpcevo.execute.workers.worker import FLUSH_SECONDS
 from hpcevo.store.writer import COMMIT_RUNS, COMMIT_SECONDS
-from hpcevo.sweep.scheduler import LARGEST_BATCH, Scheduler
-from hpcevo.sweep.worker import FLUSH_SECONDS
 
 LATENCY = 0.02
 """From a report to the next batch, apart from the master's work: both ends poll."""

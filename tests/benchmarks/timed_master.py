@@ -8,11 +8,11 @@ import sys
 import time
 from pathlib import Path
 
+from hpcevo.execute import scheduler
+from hpcevo.execute.dispatcher import Master
+from hpcevo.execute.request import Request
+from hpcevo.execute.run import run_sweep
 from hpcevo.store.writer import Writer
-from hpcevo.sweep import scheduler
-from hpcevo.sweep.launch import run_sweep
-from hpcevo.sweep.master import Master
-from hpcevo.sweep.request import Request
 
 figures = {}
 

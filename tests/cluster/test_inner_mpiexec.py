@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sweep.inner_mpiexec import assert_it_ran, write_job
+from tests.execute.inner_mpiexec import assert_it_ran, write_job
 
 pytestmark = pytest.mark.slurm
 

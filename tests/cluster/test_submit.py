@@ -11,8 +11,8 @@ DRY_RUN = ("submit", "job.toml", "--profile", "site.toml", "--dry-run")
 SNAPSHOT = """
 import sys
 from pathlib import Path
-from hpcevo.cluster.snapshot import take_snapshot
-from hpcevo.grid import Study
+from hpcevo.cluster.job_copy import take_snapshot
+from hpcevo.job.study import Study
 Path(sys.argv[2]).parent.mkdir(parents=True)
 take_snapshot(Study.load(sys.argv[1], sys.argv[3:]), Path(sys.argv[2]).absolute())
 """

@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pytest
 
+from hpcevo.algorithms.stop_rules.cull_model import Predictor
+from hpcevo.algorithms.stop_rules.rule_lists import RuleList, parse_rule
 from hpcevo.culling import accounting
 from hpcevo.culling.accounting import best_cut_off
 from hpcevo.culling.costs import Curve, even_curve, stage_factors
-from hpcevo.culling.model import Predictor
-from hpcevo.culling.rules import RuleList, parse_rule
 from hpcevo.culling.runs import Runs
 from hpcevo.culling.statement import as_json, as_text, verdicts
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from hpcevo.core.files import JobFiles
 from hpcevo.culling.antminer import Found, Settings, learn, reinforced, rule_list, threshold
-from hpcevo.files import JobFiles
 from hpcevo.generators import make_generator
 from hpcevo.kernels.ant import Ant
 from tests.culling import naive

@@ -8,11 +8,11 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from hpcevo import load, run
+from hpcevo.algorithms.stop_rules.cull_model import parse_model, read_model
+from hpcevo.core.errors import InputError
 from hpcevo.culling.judging import judge
-from hpcevo.culling.model import parse_model, read_model
 from hpcevo.culling.runs import read_sweep
 from hpcevo.culling.training import train, trained_text
-from hpcevo.errors import InputError
 
 PLANTED = 'algorithm = "planted:Planted"\nproblems = ["sphere"]\nseeds = 300\n'
 PLANTED_RULES = "algorithm: planted\nproblem: sphere\nIF early_spread < 5.4 THEN fruitless\nELSE fruitful\n"

@@ -10,10 +10,10 @@ import pytest
 
 from hpcevo import load
 from hpcevo.algorithms.ge import DEFAULT_GRAMMAR, GeParameters
-from hpcevo.culling.model import parse_model
-from hpcevo.errors import InputError
-from hpcevo.grammars.tables import compile_grammar
-from hpcevo.grid import Study
+from hpcevo.algorithms.stop_rules.cull_model import parse_model
+from hpcevo.core.errors import InputError
+from hpcevo.job.study import Study
+from hpcevo.problems.grammars.tables import compile_grammar
 
 
 def page(name):

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from hpcevo.culling.model import model_text, parse_model, read_model
-from hpcevo.errors import InputError
-from hpcevo.grid import Study
+from hpcevo.algorithms.stop_rules.cull_model import model_text, parse_model, read_model
+from hpcevo.core.errors import InputError
+from hpcevo.job.study import Study
 
 CLEAN = """\
 algorithm: ge
@@ -110,6 +110,6 @@ def test_a_job_refuses_a_model_that_does_not_suit_it(tmp_path, old, new, message
 
 
 def test_workers_import_nothing_heavy():
-    code = "import sys, hpcevo.culling.model, hpcevo.algorithms.ge; print(*sys.modules)"
+    code = "import sys, hpcevo.algorithms.stop_rules.cull_model, hpcevo.algorithms.ge; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"pandas", "scipy", "pydantic", "h5py"} & set(modules.split())

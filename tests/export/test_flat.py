@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.parquet
 import pytest
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.export.destination import new_file
 from hpcevo.export.flat import write_csv, write_parquet
 from hpcevo.export.spreadsheet import as_text
@@ -53,7 +53,7 @@ def test_parquet_is_implied_by_the_name_and_keeps_ragged_columns(tmp_path, hpcev
     table = pyarrow.parquet.read_table(tmp_path / "runs.parquet")
     assert table.to_pylist() == [row | {"histogram": list(row["histogram"])} for row in expected_rows(JOB)]
     metadata = pyarrow.parquet.read_metadata(tmp_path / "runs.parquet").metadata
-    assert json.loads(metadata[b"hpcevo.manifest"])["job"] == JOB.job
+    assert json.loads(metadata[b"hpcevo.core.manifest"])["job"] == JOB.job
 
 
 def test_the_size_of_the_steps_does_not_show(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import iohinspector
 import numpy as np
 import pytest
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.export.destination import new_directory
 from hpcevo.export.ioh import FILES, write_ioh
 from hpcevo.store import Reader, Writer, part

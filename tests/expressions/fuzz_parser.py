@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.expressions import parser, to_python
 from hpcevo.kernels.evaluator import evaluate
 

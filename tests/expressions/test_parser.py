@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.expressions import CONSTANT, to_python
 from hpcevo.expressions.parser import MAX_CHARACTERS, MAX_DEPTH, parse
 from hpcevo.kernels.evaluator import evaluate

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hpcevo.files import JobFiles
+from hpcevo.core.files import JobFiles
 from hpcevo.generators import make_generator
 
 

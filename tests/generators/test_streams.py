@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hpcevo.errors import InputError
-from hpcevo.files import JobFiles
+from hpcevo.core.errors import InputError
+from hpcevo.core.files import JobFiles
 from hpcevo.generators import BUILT_IN, make_generator
 from hpcevo.generators.streams import Streams
 

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hpcevo.errors import InputError
+from hpcevo.core.durations import format_duration, parse_duration
+from hpcevo.core.errors import InputError
 from hpcevo.job import bundled_jobs, read_job
-from hpcevo.job.durations import format_duration, parse_duration
 from hpcevo.job.overrides import parse_value
 
 TEXT = """algorithm = "gpaes"

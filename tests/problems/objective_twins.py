@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hpcevo.files import JobFiles
+from hpcevo.core.files import JobFiles
 from hpcevo.problems import make_problems
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import differential_evolution
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from tests.problems.objective_twins import FORMULAS, make_objective, perceptron, three_peaks
 
 

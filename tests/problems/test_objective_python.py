@@ -8,7 +8,7 @@ import uuid
 import numpy as np
 import pytest
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from tests.algorithms.runs import load
 from tests.problems.objective_twins import make_objective
 

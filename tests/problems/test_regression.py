@@ -11,9 +11,9 @@ from numpy import cos, log, sin, sqrt
 from scipy.integrate import solve_ivp
 
 from hpcevo import run
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
+from hpcevo.core.files import JobFiles
 from hpcevo.expressions.parser import parse
-from hpcevo.files import JobFiles
 from hpcevo.problems import make_problems
 from hpcevo.problems.regression import Regression
 

@@ -15,7 +15,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.problems.limits import MAX_COLUMNS, MAX_FILE_BYTES, MAX_ROWS
 from hpcevo.problems.tables import read_columns
 

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.replay import replay
 from hpcevo.replay.selection import select_run
 from hpcevo.store import Reader

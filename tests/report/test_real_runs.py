@@ -4,7 +4,7 @@ import json
 import shutil
 
 from hpcevo.analysis.obstacles import Obstacle
-from hpcevo.results import load
+from hpcevo.api.results import load
 
 ALGORITHM = """
 import pandas as pd

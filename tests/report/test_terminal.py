@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from rich.cells import cell_len
 
+from hpcevo.api.results import load
 from hpcevo.report.terminal import print_tables
-from hpcevo.results import load
 from tests.analysis.simulation import (
     FAILED,
     PAPER_SLOTS,

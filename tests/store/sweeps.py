@@ -5,9 +5,8 @@ import zlib
 
 import numpy as np
 
-from hpcevo.algorithms.base import Column
-from hpcevo.manifest import AlgorithmInfo, Cell, GeneratorInfo, Manifest, ProblemInfo
-from hpcevo.record import failed_record
+from hpcevo.core.manifest import AlgorithmInfo, Cell, GeneratorInfo, Manifest, ProblemInfo
+from hpcevo.core.record import Column, failed_record
 from hpcevo.store import Block, Reader, Writer
 
 COLUMNS = {

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hpcevo.algorithms.base import Column
+from hpcevo.core.record import Column
 from hpcevo.store import Block
 from tests.store.sweeps import block, manifest, record
 

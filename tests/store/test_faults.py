@@ -11,7 +11,7 @@ from pathlib import Path
 import h5py
 import pytest
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.store import Layout, Reader, StoreError, Writer, snapshot
 from hpcevo.store import writer as writing
 from tests.store.children import Child

@@ -4,10 +4,9 @@ from dataclasses import replace
 import h5py
 import pytest
 
-from hpcevo.algorithms.base import Column
-from hpcevo.errors import InputError
-from hpcevo.manifest import AlgorithmInfo, GeneratorInfo, ProblemInfo
-from hpcevo.record import TRACE_COLUMNS
+from hpcevo.core.errors import InputError
+from hpcevo.core.manifest import AlgorithmInfo, GeneratorInfo, ProblemInfo
+from hpcevo.core.record import TRACE_COLUMNS, Column
 from hpcevo.store import Reader, Writer, check, seal
 from tests.store.sweeps import COLUMNS, contents, every_run, manifest, run, stored
 

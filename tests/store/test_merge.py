@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from hpcevo.errors import InputError
-from hpcevo.manifest import GeneratorInfo
+from hpcevo.core.errors import InputError
+from hpcevo.core.manifest import GeneratorInfo
 from hpcevo.store import Reader, Writer
 from hpcevo.store.merge import merge
 from tests.store.sweeps import block, contents, every_run, manifest, run, stored

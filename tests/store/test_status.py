@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.store import Launch, Reader, Writer, snapshot
 from hpcevo.store.status import read_status
 from tests.store.sweeps import block, contents, flip, manifest, run

@@ -8,8 +8,8 @@ import h5py
 import numpy as np
 import pytest
 
-from hpcevo.algorithms.base import Column
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
+from hpcevo.core.record import Column
 from hpcevo.store import Block, Launch, Layout, Reader, Writer, finished_runs, part
 from hpcevo.store import writer as writing
 from tests.store.sweeps import COLUMNS, block, contents, every_run, manifest, record, run, stored

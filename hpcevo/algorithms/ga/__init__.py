@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from annotated_types import Interval
 
-from hpcevo.algorithms.base import Algorithm, Column, Exhibit, Outcome
-from hpcevo.errors import InputError
+from hpcevo.algorithms.base import Algorithm, Exhibit, Outcome
+from hpcevo.core.errors import InputError
+from hpcevo.core.record import Column
 from hpcevo.problems.objective import Objective
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hpcevo.files import JobFiles
+    from hpcevo.algorithms.observer import Observer
+    from hpcevo.core.files import JobFiles
     from hpcevo.generators.streams import Streams
-    from hpcevo.observer import Observer
 
 MAX_BITS = 2_000_000_000
 """Of a whole population, which is held twice."""

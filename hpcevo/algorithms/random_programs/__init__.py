@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 import numpy as np
 from annotated_types import Interval
 
-from hpcevo.algorithms.base import Algorithm, Column, Exhibit, Outcome
-from hpcevo.errors import InputError
+from hpcevo.algorithms.base import Algorithm, Exhibit, Outcome
+from hpcevo.core.errors import InputError
+from hpcevo.core.record import Column
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hpcevo.files import JobFiles
+    from hpcevo.algorithms.observer import Observer
+    from hpcevo.core.files import JobFiles
     from hpcevo.generators.streams import Streams
-    from hpcevo.observer import Observer
     from hpcevo.problems.machine import Machine
 
 MAX_COUNTS = 1 << 20

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hpcevo.errors import InputError, choose
+from hpcevo.core.errors import InputError, choose
 from hpcevo.problems.machine import MODELS
 
 MAX_MEMORY = 10**9

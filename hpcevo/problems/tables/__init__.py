@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hpcevo.errors import InputError, within
+from hpcevo.core.errors import InputError, within
 from hpcevo.problems.limits import MAX_FILE_BYTES, check_limit
 from hpcevo.problems.tables.cells import Cells
 from hpcevo.problems.tables.header import choose_columns

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.problems.limits import check_size
 
 _BATCH = 10_000

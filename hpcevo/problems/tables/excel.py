@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 import openpyxl
 
-from hpcevo.errors import InputError, choose
+from hpcevo.core.errors import InputError, choose
 from hpcevo.problems.limits import MAX_COLUMNS, check_limit
 from hpcevo.problems.tables.cells import Cells, to_columns, without_empty_rows
 from hpcevo.problems.tables.header import HEAD_ROWS, find_headers, only_header

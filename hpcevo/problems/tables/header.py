@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcevo.errors import InputError, choose, within
+from hpcevo.core.errors import InputError, choose, within
 from hpcevo.problems.limits import check_size
 from hpcevo.problems.tables.cells import Cells, is_filled
 from hpcevo.problems.tables.spaces import SEPARATE

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.problems.tables.cells import Cells, as_arrow, as_numpy
 
 _SPACES = " \u00a0\u202f\u2009"

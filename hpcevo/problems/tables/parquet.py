@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.problems.limits import check_size
 from hpcevo.problems.tables.cells import Cells
 from hpcevo.problems.tables.header import tidy

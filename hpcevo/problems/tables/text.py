@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from hpcevo.errors import InputError
+from hpcevo.core.errors import InputError
 from hpcevo.problems.limits import check_size
 from hpcevo.problems.tables.cells import Cells, to_columns, without_empty_rows
 from hpcevo.problems.tables.header import HEAD_ROWS, Header, find_headers, only_header

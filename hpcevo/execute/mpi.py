@@ -1,0 +1,128 @@
+"""A world of MPI ranks. MPI's blocking calls spin, so this one polls and lets the caller sleep."""
+
+import os
+import sys
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+
+from hpcevo.execute.cores import allowed_cores, own_affinity
+from hpcevo.execute.ending import CRASH_STATUS
+from hpcevo.execute.mpi_start import start_mpi
+from hpcevo.execute.ranks import Ranks, describe_host
+
+TICK_SECONDS = 1.0
+_SILENCE_TICKS = 20
+_BEAT_TICKS = 4
+_MESSAGE, _BEAT, _FAREWELL = range(3)
+_MOST_AT_ONCE = 200
+
+
+def _survives_dead_ranks() -> bool:
+    """mpiexec ends the job when a rank dies. By default, srun leaves the others waiting."""
+    return "SLURM_STEP_NUM_TASKS" in os.environ and os.environ.get("SLURM_KILL_BAD_EXIT", "0") == "0"
+
+
+class MpiRanks(Ranks):
+    def __init__(self, launched: int | None) -> None:
+        mpi, self.library = start_mpi(launched)
+        self.rank, self.size = mpi.COMM_WORLD.rank, mpi.COMM_WORLD.size
+        self._comm = mpi.COMM_WORLD.Dup()  # apart from any messages of a user's script
+        node = self._comm.Split_type(mpi.COMM_TYPE_SHARED)
+        self.cores = allowed_cores(node.allgather(own_affinity()))[node.rank]
+        node.Free()
+        self.hosts = self._comm.gather(describe_host(self.cores))
+        self._abort = mpi.COMM_WORLD.Abort  # on any other communicator, MPICH waits for the dead rank
+        self._status = mpi.Status()
+        self._sending: deque[Any] = deque()
+        self._inbox: list[Any] = []
+        self._active = self._ticked = time.monotonic()
+        peers = [0] if self.rank else range(1, self.size)
+        self._silence = dict.fromkeys(peers, 0)
+        """For each rank that has not said farewell, the ticks since its last message."""
+        self._unaddressed = set(peers)
+        self._ticks = 0
+        self._watching = _survives_dead_ranks()
+        self._aside = ThreadPoolExecutor(1)
+
+    def _post(self, rank: int, message: Any, tag: int) -> None:
+        self._sending.append(self._comm.isend(message, rank, tag))
+
+    def send(self, rank: int, message: Any) -> None:
+        self._post(rank, message, _MESSAGE)
+        self._active = time.monotonic()
+
+    def _watch(self) -> None:
+        """Counts ticks, not seconds, so that a job that was suspended does not wake to find everyone dead."""
+        self._ticked = time.monotonic()
+        self._ticks += 1
+        for rank in self._unaddressed:
+            if (self._ticks + rank) % _BEAT_TICKS == 0:
+                self._post(rank, None, _BEAT)
+        for rank in self._silence:
+            self._silence[rank] += 1
+            if self._silence[rank] > _SILENCE_TICKS:
+                self.abort(
+                    CRASH_STATUS,
+                    f"rank {rank} has been silent for {_SILENCE_TICKS * TICK_SECONDS:g} s, and seems dead",
+                )
+
+    def _progress(self) -> None:
+        probe, status = self._comm.improbe, self._status
+        for _ in range(_MOST_AT_ONCE):
+            # A first probe may only fetch the message that a second one finds.
+            if not (arrived := probe(status=status) or probe(status=status)):
+                break
+            message = arrived.recv()
+            self._silence[status.source] = 0
+            if status.tag == _MESSAGE:
+                self._inbox.append(message)
+                self._active = time.monotonic()
+            elif status.tag == _FAREWELL:
+                del self._silence[status.source]
+        while self._sending and self._sending[0].Test():
+            self._sending.popleft()
+        if self._watching and time.monotonic() > self._ticked + TICK_SECONDS:
+            self._watch()
+
+    def receive(self) -> list[Any]:
+        self._progress()
+        messages, self._inbox = self._inbox, []
+        return messages
+
+    def pause(self) -> float:
+        """The longer nothing has happened, the longer the pause."""
+        quiet = time.monotonic() - self._active
+        if self.rank == 0 and quiet < 0.0005 * (self.size > 8):
+            return 0
+        return 0.001 if self._sending else min(max(quiet / 2, 0.002), 0.025 if self.rank else 0.01)
+
+    def broadcast(self, value: Any) -> Any:
+        from mpi4py.util import pkl5  # for more than 2 GB
+
+        return pkl5.Intracomm(self._comm).bcast(value)
+
+    def meanwhile[T](self, task: Callable[[], T]) -> T:
+        if not self._watching:
+            return task()
+        future = self._aside.submit(task)
+        while not wait([future], 0.05).done:
+            self._progress()
+        return future.result()
+
+    def close(self) -> None:
+        while self._unaddressed:
+            self._post(self._unaddressed.pop(), None, _FAREWELL)
+        self._active = time.monotonic()
+        while self._silence or self._sending:
+            time.sleep(self.pause())
+            self._progress()
+        self._comm.Free()
+        self._aside.shutdown()
+
+    def abort(self, status: int, reason: str) -> None:
+        print(f"hpcevo: {reason}. The same command resumes the sweep.", file=sys.stderr, flush=True)
+        time.sleep(0.1)  # for the launcher to pass that on
+        self._abort(status)

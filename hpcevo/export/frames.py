@@ -1,0 +1,21 @@
+"""Runs and cells as pandas DataFrames."""
+
+from typing import Any
+
+import pandas as pd
+
+from hpcevo.export.table import to_table
+from hpcevo.store import Block, Reader
+
+_TEXTS = ("verdict", "no_verdict_reason", "basis", "interaction_verdict")
+
+
+def run_frame(reader: Reader, block: Block) -> pd.DataFrame:
+    """One row a run, with the number of its cell."""
+    return to_table(reader, block).to_pandas().assign(cell=block["cell"])
+
+
+def cell_frame(records: list[dict[str, Any]]) -> pd.DataFrame:
+    """One row a cell. A number that no cell has is still a column of floats."""
+    frame = pd.DataFrame(records).rename_axis("cell")
+    return frame.astype({name: float for name in frame if name not in _TEXTS and frame[name].isna().all()})

@@ -1,1 +1,0 @@
-"""Runs a study: one master hands out batches of seeds, and child processes do them."""
