@@ -95,7 +95,7 @@ def test_no_spelling_in_a_manifest_reaches_the_code(tmp_path, capsys, reference)
     manifest = manifest_of([cell(seeds=2)], job_directory=str(tmp_path))
     manifest = dataclasses.replace(
         manifest,
-        algorithm=dataclasses.replace(manifest.algorithm, name="ga", reference=reference),
+        algorithms={"made-up": dataclasses.replace(manifest.algorithm, name="ga", reference=reference)},
         generators={"rand": GeneratorInfo("rand", 1, {"name": "theirs:Bits"}, True)},
     )
     command(store(tmp_path / "out", manifest, [runs([3, 4])], solution="__import__('theirs')"))

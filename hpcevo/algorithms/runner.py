@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from hpcevo.algorithms.observer import Observer, observed_names
 from hpcevo.algorithms.recording import perform, record_columns
 from hpcevo.core.processes import end_if_forked
-from hpcevo.core.record import describe_failure, failed_record
+from hpcevo.core.record import Column, describe_failure, failed_record
 from hpcevo.generators.streams import Streams
 from hpcevo.kernels.arithmetic import keep_tiny_numbers
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 
 class CellWork(NamedTuple):
+    algorithm: str
     problem: str
     parameters: Any
     generators: tuple[str, ...]
@@ -33,10 +34,11 @@ class CellWork(NamedTuple):
 class Work:
     """All that runs depend on. Each worker is sent it once."""
 
-    algorithm: type[Algorithm]
+    algorithms: dict[str, type[Algorithm]]
     problems: dict[str, Problem]
     generators: dict[str, Generator]
-    cells: list[CellWork]
+    cells: dict[int, CellWork]
+    """By number. Those that a plan adds later are sent with their first batch."""
     trace: bool
     stop_rule: StopRule | None
 
@@ -47,34 +49,35 @@ class Runner:
     def __init__(self, work: Work, threads: int = 1, programs: Programs | None = None) -> None:
         self.programs = programs
         """Given in a worker that runs a user's code."""
-        self.columns = record_columns(work.algorithm, work.trace)
+        self.work = work
+        self.columns: dict[str, Column] = {}
         self.observer: Observer | None = None
-        """That of the latest run."""
-        self._work = work
+        """These two are those of the latest run."""
         self._threads = threads
-        self._names = observed_names(work.algorithm.observed)
+        self._columns_of = {label: record_columns(cls, work.trace) for label, cls in work.algorithms.items()}
         self._cell = -1
         self._instance: Algorithm | None = None
 
+    def _can_reuse_instance(self, cell: CellWork) -> bool:
+        before = self.work.cells.get(self._cell)
+        if before is None or before.parameters is not cell.parameters:
+            return False
+        return (before.algorithm, before.problem) == (cell.algorithm, cell.problem)
+
     def _enter(self, index: int) -> None:
-        work, cell = self._work, self._work.cells[index]
-        problem = work.problems[cell.problem]
-        before = work.cells[self._cell]
-        if (
-            self._instance is None
-            or before.problem != cell.problem
-            or before.parameters is not cell.parameters
-        ):
+        work, cell = self.work, self.work.cells[index]
+        algorithm, self._problem = work.algorithms[cell.algorithm], work.problems[cell.problem]
+        self.columns = self._columns_of[cell.algorithm]
+        if not self._can_reuse_instance(cell):
             self._cell, self._instance = -1, None  # free its memory first
-            self._instance = work.algorithm(problem, cell.parameters, self._threads)
+            self._instance = algorithm(
+                self._problem, cell.parameters, self._threads if algorithm.threaded else 1
+            )
             if self.programs:
                 self.programs.keep()
-        self._generators = {
-            slot: work.generators[label]
-            for slot, label in zip(work.algorithm.slots, cell.generators, strict=True)
-        }
-        self._seeded = cell.seeded
-        self._problem = problem
+        labels = zip(algorithm.slots, cell.generators, strict=True)
+        self._generators = {slot: work.generators[label] for slot, label in labels}
+        self._seeded, self._names = cell.seeded, observed_names(algorithm.observed)
         self._judge = work.stop_rule.judge(cell.problem) if work.stop_rule else None
         self._cell = index
 
@@ -97,7 +100,7 @@ class Runner:
             keep_tiny_numbers()  # a user's module may have loaded a library that flushes them
             self.observer = make_observer(self._names, self._problem.maximize, self._judge, keep_history)
             streams = Streams(self._generators, seed, self._seeded)
-            record = perform(self._instance, streams, self.observer, self._work.trace)
+            record = perform(self._instance, streams, self.observer, self.work.trace)
             self._problem.check_files()
         except (Exception, SystemExit) as error:  # one run's fault must not end the sweep
             end_if_forked(process, error)

@@ -36,7 +36,7 @@ def read_rows(reader: Reader, columns: Sequence[str], rows: np.ndarray) -> Block
 
 
 def _mean_draws(reader: Reader, samples: Sequence[Sample]) -> list[Draws]:
-    slots = reader.manifest.algorithm.slots
+    slots = reader.manifest.slots
     totals = np.zeros((len(slots), len(samples)))
     rows = np.concatenate([sample.rows for sample in samples])
     for block in _blocks_of(reader, [f"draws_{slot}" for slot in slots], rows):

@@ -49,9 +49,9 @@ class Sample:
         return len(self.failed_seeds)
 
 
-def setting(cell: Cell) -> tuple[str, str]:
-    """What cells must share to be compared: the problem and all parameters."""
-    return cell.problem, json.dumps(cell.parameters, sort_keys=True)
+def setting(cell: Cell) -> tuple[str, str, str]:
+    """What cells must share to be compared: the algorithm, the problem and all parameters."""
+    return cell.algorithm, cell.problem, json.dumps(cell.parameters, sort_keys=True)
 
 
 def before_gaps(seeds: np.ndarray, ranges: list[list[int]]) -> np.ndarray:
@@ -72,7 +72,7 @@ def make_samples(manifest: Manifest, runs: Runs) -> list[Sample]:
     starts = np.searchsorted(runs.cell, np.arange(len(manifest.cells) + 1, dtype=runs.cell.dtype))
     stored = [slice(*ends) for ends in pairwise(starts)]
     # An unsolved run counts as its setting's longest, or else giving up early would look like solving early.
-    longest: dict[tuple[str, str], float] = defaultdict(float)
+    longest: dict[tuple[str, str, str], float] = defaultdict(float)
     for cell, rows in zip(manifest.cells, stored, strict=True):
         longest[setting(cell)] = max(longest[setting(cell)], float(runs.generations[rows].max(initial=0)))
     samples = []

@@ -35,7 +35,11 @@ def command(
     with within("--pilot"):
         seconds = parse_duration(pilot)
     study = Study.load(job, overrides or ())
-    missing = check(output, study.manifest).missing if output else [[study.seeds]] * len(study.parameters)
+    missing = (
+        check(output, study.manifest).missing
+        if output
+        else [[study.job.seed_range()]] * len(study.manifest.cells)
+    )
     runs = [sum(map(len, ranges)) for ranges in missing]
     print(describe_size(study, runs), flush=True)
     if not any(runs):

@@ -21,6 +21,7 @@ def command(
     seed: Annotated[
         int | None, typer.Option(min=0, max=2**62, help="The run's seed.", show_default="the cell's first")
     ] = None,
+    algorithm: Annotated[str | None, typer.Option(help="Needed if the sweep has several.")] = None,
     problem: Annotated[str | None, typer.Option(help="Needed if the sweep has several.")] = None,
     slot: Annotated[
         str | None, typer.Option(help="The varied slot, as results show it.", show_default="baseline")
@@ -49,7 +50,7 @@ def command(
     from hpcevo.replay.trace import print_trace, save_trace
     from hpcevo.store import Reader
 
-    named = {"problem": problem, "slot": slot, "generator": generator}
+    named = {"algorithm": algorithm, "problem": problem, "slot": slot, "generator": generator}
     wanted = {name: value for name, value in named.items() if value is not None} | _pairs(where or [])
     with Reader(directory) as reader:
         cell, seed = select_run(reader, wanted, seed)

@@ -26,7 +26,7 @@ def _core_hours(cost: Cost) -> str:
 
 
 def describe_size(study: Study, runs: Sequence[int]) -> str:
-    cells, seeds = len(runs), len(study.seeds)
+    cells, seeds = len(runs), study.job.seeds
     text = f"Runs        {cells * seeds:,} ({count(cells, 'cell')} × {count(seeds, 'seed')})"
     return text if sum(runs) == cells * seeds else f"{text}, of which {sum(runs):,} are still to do"
 
@@ -41,7 +41,7 @@ def describe_pilot(study: Study, runs: Sequence[int], pilot: Pilot, node_cores: 
     yield f"Pilot       {count(len(finished), 'run')} of {cells}; the longest took {cost.longest:.2g} s"
     yield f"Core-hours  {_core_hours(cost)}"
     if records:
-        disk = estimate_disk(study.manifest, records, len(runs) * len(study.seeds))
+        disk = estimate_disk(study.manifest, records, len(runs) * study.job.seeds)
         yield f"Disk        about {decimal(disk)}"
     yield f"Memory      up to {decimal(pilot.peak_bytes, precision=0)} a process"
     (cores,) = allowed_cores()

@@ -1,4 +1,4 @@
-"""How a job file names a problem or a generator."""
+"""How a job file names an algorithm, a problem or a generator."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,6 +14,6 @@ def split_entry(entry: Any, what: str) -> tuple[str, str | None, dict[str, Any]]
     label = table.pop("label", None)
     if not isinstance(name, str) or not name or not isinstance(label, str | None):
         raise InputError(
-            f"a {what} is a name, or a table with text for `name` and `label`, not {entry!r:.80}"
+            f"each {what} is a name, or a table with text for `name` and `label`, not {entry!r:.80}"
         )
     return name, label, table

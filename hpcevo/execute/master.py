@@ -80,7 +80,8 @@ class Master:
         runs = sum(len(gap) for gaps in writer.missing for gap in gaps)
         total = len(study.manifest.cells) * study.job.seeds
         cores = [host.cores for host in ranks.hosts]
-        division = divide_cores(cores, runs, study.algorithm.threaded, request.workers, request.threads)
+        threaded = any(algorithm.cls.threaded for algorithm in study.algorithms.values())
+        division = divide_cores(cores, runs, threaded, request.workers, request.threads)
         workers, threads = zip(*division, strict=True)
         launch.workers, launch.threads = sum(workers), max(threads)
         for rank in range(1, ranks.size):

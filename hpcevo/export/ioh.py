@@ -94,10 +94,13 @@ def _entries(seeds: np.ndarray, evaluations: np.ndarray, values: np.ndarray) -> 
 
 
 def _configuration(reader: Reader, cell: int) -> str:
-    labels = {name: values[cell] for name, values in reader.labels.items()}
-    _, slot, generator, *_ = labels.values()
-    axes = [f"{name}={value}" for name, value in list(labels.items())[3:]]
-    return " ".join([reader.manifest.algorithm.name, f"{slot}={generator}", *axes])
+    manifest, labels = reader.manifest, reader.labels
+    own = manifest.cells[cell]
+    columns = manifest.axis_columns()
+    axes = [
+        f"{columns[axis]}={labels[columns[axis]][cell]}" for axis in manifest.algorithms[own.algorithm].axes
+    ]
+    return " ".join([own.algorithm, f"{own.slot}={own.generator}", *axes])
 
 
 def _write_cell(reader: Reader, cell: int, folder: Path, worst: float) -> None:

@@ -78,4 +78,5 @@ def read_job(job: JobLike, overrides: Sequence[Override] = (), directory: Path |
             key, value = parse_override(override) if isinstance(override, str) else override
             apply_override(table, key, files.plain(value))
     checked = validate_job(table)
-    return JobSource(checked, name or checked.algorithm.rpartition(":")[2].casefold(), source, files)
+    name = name or (checked.algorithm or "algorithms").rpartition(":")[2].casefold()
+    return JobSource(checked, name, source, files)

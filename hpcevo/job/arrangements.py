@@ -2,23 +2,13 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from hpcevo.core.errors import InputError, choose, within
+from hpcevo.core.factors import Arrangement
 from hpcevo.core.files import JobFiles
 from hpcevo.generators import Generator, make_generator
 from hpcevo.job.schema import Generators
-
-
-@dataclass(frozen=True)
-class Arrangement:
-    slot: str
-    generator: str
-    """With `slot`, what results call it."""
-    labels: dict[str, str]
-    """The label of each slot's generator."""
-    seeded: tuple[str, ...]
 
 
 def generator_identity(generator: Generator) -> str:
@@ -33,16 +23,21 @@ def most_arrangements(table: Generators, slots: Sequence[str]) -> int:
 
 
 class Arranger:
-    """Reads a job's `[generators]` table."""
+    """Reads a job's `[generators]` table, for algorithms that have these slots."""
 
-    def __init__(self, table: Generators, slots: Sequence[str], files: JobFiles) -> None:
+    def __init__(
+        self, table: Generators, slots: Sequence[Sequence[str]], files: JobFiles, notes: list[str]
+    ) -> None:
         self._table = table
-        self._slots = tuple(slots)
+        self._slots_by_algorithm = slots
+        self._known_slots = tuple(dict.fromkeys(slot for own in slots for slot in own))
+        self._slots: tuple[str, ...] = ()
+        """Those of the algorithm that is being arranged."""
         self._files = files
         self._by_identity: dict[str, str] = {}
         self._by_label: dict[str, str] = {}
         self.generators: dict[str, Generator] = {}
-        self.notes: list[str] = []
+        self._notes = notes
         with within("baseline"):
             self.baseline = self._add(table.baseline)
         with within("vary"):
@@ -60,7 +55,7 @@ class Arranger:
         self._by_label[generator.label.casefold()] = identity
         label = self._by_identity.setdefault(identity, generator.label)
         if label != generator.label and not known:
-            self.notes.append(
+            self._notes.append(
                 f"The generator {generator.label!r} equals {label!r}, and runs under that label."
             )
         self.generators.setdefault(label, generator)
@@ -76,7 +71,7 @@ class Arranger:
         listed = [names] if isinstance(names, str) else names
         if not isinstance(listed, list | tuple):
             raise InputError(f'should be "all", a slot or a list of slots, not {names!r:.80}')
-        chosen = {choose(str(name), [*self._slots, "all"], "slot") for name in listed}
+        chosen = {choose(str(name), [*self._known_slots, "all"], "slot") for name in listed}
         return tuple(slot for slot in self._slots if slot in chosen or "all" in chosen)
 
     def _arrange(self, changes: Mapping[str, str], seeded: tuple[str, ...]) -> Arrangement:
@@ -92,12 +87,16 @@ class Arranger:
         return Arrangement("+".join(shown), "+".join(labels[slot] for slot in shown), labels, seeded)
 
     def _combination(self, table: Mapping[str, Any]) -> Iterator[Arrangement]:
-        given = {choose(key, [*self._slots, "seeded"], "slot"): entry for key, entry in table.items()}
+        given = {choose(key, [*self._known_slots, "seeded"], "slot"): entry for key, entry in table.items()}
         if len(given) < len(table):
             raise InputError("a slot is given twice")
         wanted = given.pop("seeded", None)
         if not given and wanted is None:
             raise InputError("a combination names no slot")
+        if not any(given.keys() <= set(own) for own in self._slots_by_algorithm):
+            raise InputError(f"no algorithm has all of the slots {', '.join(given)}")
+        if not given.keys() <= set(self._slots):
+            return
         changes = {}
         for slot, entry in given.items():
             with within(slot):
@@ -106,8 +105,10 @@ class Arranger:
         if self._table.seeding == "varied":
             with within("seeded"):
                 seeded = self._choose_slots(list(changes) if wanted is None else wanted)
-                if not seeded:
+                if wanted in ([], ()):
                     raise InputError("the list is empty, so every seed would give the same run")
+            if not seeded:
+                return
             # It can be compared only with rows that are seeded alike, and `vary` makes none of those.
             yield self._arrange({}, seeded)
             yield from (self._arrange({slot: label}, seeded) for slot, label in changes.items())
@@ -119,7 +120,7 @@ class Arranger:
         table = self._table
         with within("slots"):
             varied = self._choose_slots(table.slots)
-        if table.vary and not (varied or table.together or table.combinations):
+        if table.vary and not (table.slots or table.together or table.combinations):
             raise InputError("slots: the list is empty, so nothing would use `vary`")
         if table.together and not table.vary:
             raise InputError("together: it needs generators in `vary`")
@@ -136,6 +137,8 @@ class Arranger:
             with within("combinations"):
                 yield from self._combination(combination)
 
-    def arrangements(self) -> list[Arrangement]:
-        """The distinct ones, each baseline before those that are compared with it."""
-        return list({(*row.labels.values(), row.seeded): row for row in self._rows()}.values())
+    def arrangements(self, slots: Sequence[str]) -> list[Arrangement]:
+        """An algorithm's distinct ones, each baseline before those that are compared with it."""
+        self._slots = tuple(slots)
+        rows = list(self._rows()) or [self._arrange({}, self._slots)]
+        return list({(*row.labels.values(), row.seeded): row for row in rows}.values())

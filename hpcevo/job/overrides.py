@@ -14,6 +14,7 @@ from hpcevo.job.schema import Job
 _WORD = re.compile(r"""("(?:[^"\\]|\\.)*"|'[^']*')|((?![\s"'])(?:\([^()]*\)|[^\[\]{},=])+)(=?)""")
 # Fixing a parameter stops sweeping it, and the other way round.
 _RIVALS = {"parameters": "sweep", "sweep": "parameters"}
+_ALTERNATIVES = {"algorithm": "algorithms", "algorithms": "algorithm"}
 
 Override = str | tuple[str, Any]
 """`KEY=VALUE` as a user types it, or a key and a value from Python."""
@@ -91,6 +92,8 @@ def apply_override(table: dict[str, Any], dotted: str, value: Any) -> None:
             raise InputError(f"{key} is not a table")
         parent[place] = parent = child
     parent[_place(parent, keys[-1])] = value if keys[-1] in ("name", "label") else _anchored(value)
+    if len(keys) == 1 and keys[0] in _ALTERNATIVES:
+        table.pop(_place(table, _ALTERNATIVES[keys[0]]), None)
     if len(keys) == 2 and keys[0] in _RIVALS:
         rival = table.get(_place(table, _RIVALS[keys[0]]))
         if isinstance(rival, dict):

@@ -4,18 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, get_args
 
-from annotated_types import Interval
+from annotated_types import Interval, Len
 
 from hpcevo.core.durations import parse_duration
 from hpcevo.core.errors import InputError, choose, within
 from hpcevo.core.options import field_name, validate
 
+MAX_ALGORITHMS = 1000
 MAX_SEEDS = 10**9
 MAX_FIRST_SEED = 10**15  # so that every seed is exact in a double, and so in a spreadsheet
 
 Measure = Literal["generations", "best_fitness"]
 Entry = str | dict[str, Any]
-"""A problem or generator: a name, or a table of `name`, `label` and options."""
+"""An algorithm, problem or generator: a name, or a table of `name`, `label` and options."""
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,10 @@ class Generators:
     seeding: Literal["all", "varied"] = "all"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _PlainKeys:
-    algorithm: str
+    algorithm: str | None = None
+    algorithms: Annotated[tuple[Entry, ...], Len(max_length=MAX_ALGORITHMS)] | None = None
     problems: tuple[Entry, ...]
     seeds: Annotated[int, Interval(ge=1, le=MAX_SEEDS)]
     first_seed: Annotated[int, Interval(ge=0, le=MAX_FIRST_SEED)] = 0
@@ -44,16 +46,26 @@ class _PlainKeys:
     sweep: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if self.algorithm is not None and self.algorithms is not None:
+            raise InputError("give either `algorithm` or `algorithms`, not both")
+        if self.algorithms == ():
+            raise InputError("algorithms: the list is empty")
         if not self.problems:
             raise InputError("problems: the list is empty")
         with within("timeout"):
             self.timeout_seconds()
 
+    def algorithm_entries(self) -> tuple[Entry, ...]:
+        return self.algorithms or (self.algorithm or "",)
+
+    def seed_range(self) -> range:
+        return range(self.first_seed, self.first_seed + self.seeds)
+
     def timeout_seconds(self) -> float | None:
         return parse_duration(self.timeout) if isinstance(self.timeout, str) else self.timeout
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Job(_PlainKeys):
     generators: Generators = field(default_factory=Generators)
 
@@ -73,7 +85,11 @@ def _by_field(cls: type, table: Any, lists: tuple[str, ...]) -> dict[str, Any]:
 
 def validate_job(table: Mapping[str, Any]) -> Job:
     """The job that a user's table describes, or an InputError that names the key."""
-    named = _by_field(Job, table, lists=("problems",))
+    named = _by_field(Job, table, lists=("algorithms", "problems"))
+    if named.get("algorithm") is None and named.get("algorithms") is None:
+        raise InputError("the key 'algorithm' is missing")
+    if isinstance(named.get("algorithm"), list | dict):
+        raise InputError("algorithm: it is one name; a list or a table goes under `algorithms`")
     with within("generators"):
         given = _by_field(Generators, named.pop("generators", {}), lists=("vary", "combinations"))
         generators = validate(Generators, given)

@@ -54,20 +54,21 @@ def _jobs(reader: Reader, job: str | None) -> Iterator[tuple[Any, Path | None]]:
 
 def _find(reader: Reader, cell: int, job: str | None) -> tuple[Study, int]:
     """A study that has this very cell, and the cell's place in it."""
-    key, reasons = reader.manifest.cells[cell].key, []
+    stored = reader.manifest
+    key, reasons = stored.cells[cell].key, []
     for table, directory in _jobs(reader, job):
         try:
             study = Study.load(table, directory=directory)
         except InputError as error:
             reasons.append(str(error))
             continue
-        keys = [own.key for own in continuing(reader.manifest, study.manifest).cells]
-        if key in keys and (study.manifest.cull, study.manifest.columns) == (
-            reader.manifest.cull,
-            reader.manifest.columns,
-        ):
+        keys = [own.key for own in continuing(stored, study.manifest).cells]
+        same_extras = study.manifest.cull == stored.cull and study.job.trace == (
+            "trace_best" in stored.columns
+        )
+        if key in keys and same_extras:
             return study, keys.index(key)
-        reasons += conflicts(reader.manifest, study.manifest, "in the store", "now")
+        reasons += conflicts(stored, study.manifest, "in the store", "now")
     listed = "".join(f"\n  {reason}" for reason in dict.fromkeys(reasons))
     raise InputError(
         f"the run's job cannot be set up as it was:{listed}\n"
@@ -90,5 +91,6 @@ def replay(reader: Reader, cell: int, seed: int, job: str | None = None) -> Repl
     with clean_environment():
         record = runner.run(place, seed, keep_history=True)
     history = runner.observer.history if runner.observer else None
-    names = ("evaluations", *observed_names(study.algorithm.observed))
+    algorithm = study.algorithms[study.manifest.cells[place].algorithm].cls
+    names = ("evaluations", *observed_names(algorithm.observed))
     return Replay(reader.describe(cell), seed, record, differences(record, stored), names, history or [])

@@ -18,7 +18,7 @@ def _spelled(value: object) -> str:
 
 
 def _option(name: str) -> str:
-    return f"--{name}" if name in ("problem", "slot", "generator") else f"--where {name}=VALUE"
+    return f"--{name}" if name in ("algorithm", "problem", "slot", "generator") else f"--where {name}=VALUE"
 
 
 def select_cell(reader: Reader, wanted: Mapping[str, str]) -> int:
@@ -34,7 +34,7 @@ def select_cell(reader: Reader, wanted: Mapping[str, str]) -> int:
             cells = plain or cells
             # Tables repeat the one baseline cell in every slot's row.
             if manifest.seeding == "all" and plain and "slot" in wanted:
-                choose(wanted.pop("slot"), ["baseline", "all", *manifest.algorithm.slots], "slot")
+                choose(wanted.pop("slot"), ["baseline", "all", *manifest.slots], "slot")
     for name, value in wanted.items():
         chosen = choose(_spelled(value), dict.fromkeys(labels[name][cell] for cell in cells), name)
         cells = [cell for cell in cells if labels[name][cell] == chosen]

@@ -99,7 +99,7 @@ class Group:
 
 
 def _rows(results: list[CellResult], manifest: Manifest) -> dict[str, dict[str, CellResult]]:
-    slots = [*manifest.algorithm.slots, "all"]
+    slots = [*manifest.slots, "all"]
     rows: dict[str, dict[str, CellResult]] = {}
     for result in sorted(
         (r for r in results if r.cell.slot in slots), key=lambda r: slots.index(r.cell.slot)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hpcevo.core.errors import InputError
-from hpcevo.core.manifest import OWN_COLUMNS, Manifest
+from hpcevo.core.manifest import Manifest
 from hpcevo.store import spans
 from hpcevo.store.extension import conflicts, extended, places_in
 from hpcevo.store.layout import Layout, StoreError
@@ -55,8 +55,8 @@ def _check_vacant(snapshot: Snapshot) -> None:
 def admit(snapshot: Snapshot, job: Manifest) -> Admission:
     """Raise InputError unless the directory is vacant, or holds a sweep that the job continues."""
     for name in job.columns:
-        if name in OWN_COLUMNS or not name.isidentifier():
-            raise InputError(f"{job.algorithm.name} cannot have a column named {name!r}")
+        if name in job.own_columns or not name.isidentifier():
+            raise InputError(f"an algorithm cannot have a column named {name!r}")
     _check_vacant(snapshot)
     manifest = job = Manifest.from_json(job.to_json())  # as it will read back: tuples become lists
     if snapshot.manifest is not None:

@@ -1,11 +1,13 @@
-"""Recognises a user's code in a stored sweep, and explains how it differs if it does."""
+"""Recognises a job's code and cells in a stored sweep, and explains how the code differs if it does."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from hpcevo.core.identity import hashed_revision
-from hpcevo.core.manifest import AlgorithmInfo, GeneratorInfo, Manifest, ProblemInfo
+from hpcevo.core.manifest import AlgorithmInfo, Cell, GeneratorInfo, Manifest, ProblemInfo, key_maker
 
 type Info = AlgorithmInfo | GeneratorInfo | ProblemInfo
 
@@ -39,22 +41,76 @@ def _same_problem(old: ProblemInfo, new: ProblemInfo, same_label: bool) -> bool:
     return _same_code(old, new)
 
 
-def continuing(old: Manifest, new: Manifest) -> Manifest:
+def _with_stored_hashes(old: Manifest, new: Manifest) -> Manifest:
     """`new`, with the revisions and fingerprints under which `old` knows the same code."""
-    algorithm, problems, generators = new.algorithm, dict(new.problems), dict(new.generators)
-    if _same_code(old.algorithm, algorithm):
-        algorithm = replace(algorithm, revision=old.algorithm.revision)
-    for label, problem in new.problems.items():
-        for stored_label, stored in old.problems.items():
-            if _same_problem(stored, problem, stored_label == label):
-                problems[label] = replace(problem, fingerprint=stored.fingerprint)
-    for label, generator in new.generators.items():
-        for known in old.generators.values():
-            if known.name == generator.name and _same_code(known, generator):
-                generators[label] = replace(generator, revision=known.revision)
-    if (algorithm, problems, generators) == (new.algorithm, new.problems, new.generators):
-        return new
-    return replace(new, algorithm=algorithm, problems=problems, generators=generators).keyed()
+
+    def with_revision[T: (AlgorithmInfo, GeneratorInfo)](info: T, stored: Iterable[T]) -> T:
+        same = [known for known in stored if known.name == info.name and _same_code(known, info)]
+        return replace(info, revision=same[0].revision) if same else info
+
+    def with_fingerprint(label: str, info: ProblemInfo) -> ProblemInfo:
+        candidates = old.problems.items() if info.code or old_has_code else ()
+        same = [known for name, known in candidates if _same_problem(known, info, name == label)]
+        return replace(info, fingerprint=same[0].fingerprint) if same else info
+
+    old_has_code = any(known.code for known in old.problems.values())
+    return replace(
+        new,
+        algorithms={
+            label: with_revision(info, old.algorithms.values()) for label, info in new.algorithms.items()
+        },
+        generators={
+            label: with_revision(info, old.generators.values()) for label, info in new.generators.items()
+        },
+        problems={label: with_fingerprint(label, info) for label, info in new.problems.items()},
+    )
+
+
+def without_new_defaults(manifest: Manifest, cell: Cell, known: Collection[str]) -> dict[str, Any]:
+    """The cell's parameters, less those that are not `known` and that the job leaves at their defaults."""
+    defaults = manifest.algorithms[cell.algorithm].defaults
+    return {k: value for k, value in cell.parameters.items() if k in known or defaults.get(k, value) != value}
+
+
+class StoredKeys:
+    """Gives a new job's cell the key under which a stored sweep has it, or else its own."""
+
+    def __init__(self, old: Manifest, new: Manifest) -> None:
+        self.manifest = _with_stored_hashes(old, new)
+        self._old = old
+        self._keys_hold = self.manifest == new
+        self._old_keys = {cell.key for cell in old.cells}
+        self._key_of = key_maker(self.manifest)
+
+    @cached_property
+    def _stored(self) -> dict[str, str]:
+        key_of = key_maker(self._old)
+        return {key_of(cell): cell.key for cell in self._old.cells}
+
+    @cached_property
+    def _parameter_names(self) -> set[frozenset[str]]:
+        return {frozenset(cell.parameters) for cell in self._old.cells}
+
+    def __call__(self, cell: Cell) -> Cell:
+        if self._keys_hold and cell.key in self._old_keys:
+            return cell
+        own = self._key_of(cell)
+        # An algorithm may have gained a parameter since the cell was stored.
+        earlier = (
+            self._key_of(replace(cell, parameters=without_new_defaults(self.manifest, cell, names)))
+            for names in self._parameter_names
+            if names < cell.parameters.keys()
+        )
+        for key in chain([own], earlier):
+            if key in self._stored:
+                return replace(cell, key=self._stored[key])
+        return cell if self._keys_hold else replace(cell, key=own)
+
+
+def continuing(old: Manifest, new: Manifest) -> Manifest:
+    """`new`, with the hashes and keys under which `old` knows the same things."""
+    keys = StoredKeys(old, new)
+    return replace(keys.manifest, cells=list(map(keys, new.cells)))
 
 
 def explain_change(old: Info, new: Info, declaration: str, place: str) -> str:

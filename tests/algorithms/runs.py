@@ -20,8 +20,8 @@ def run(study, seed=0):
 def twin_inputs(study, seed=0):
     """The problem, the parameters and fresh streams."""
     (problem,), (generator,) = study.problems.values(), study.generators.values()
-    slots = study.algorithm.slots
-    return problem, study.parameters[0], Streams(dict.fromkeys(slots, generator), seed, slots)
+    slots = study.manifest.slots
+    return problem, study.cells.work[0].parameters, Streams(dict.fromkeys(slots, generator), seed, slots)
 
 
 def draws(record):

@@ -114,9 +114,9 @@ def test_a_run_agrees_with_its_naive_twin(seed):
     runner = job.runner()
     runner.run(0, seed + 1)  # which must leave no trace
     record = runner.run(0, seed, keep_history=True)
-    slots = job.algorithm.slots
+    slots = job.manifest.slots
     streams = Streams(dict.fromkeys(slots, job.generators[generator]), seed, slots)
-    twin = NaiveRun(rules, job.problems["p"], job.parameters[0], streams)
+    twin = NaiveRun(rules, job.problems["p"], job.cells.work[0].parameters, streams)
     history = [twin.observed()]
     while len(history) < 12 and history[-1][1] > 1e-7:
         twin.breed()

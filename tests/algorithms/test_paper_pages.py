@@ -42,7 +42,7 @@ def test_a_page_has_valid_jobs_and_lists_every_parameter(page, tmp_path, monkeyp
         for words in commands(page, "run")
     ]
     text = (Path(__file__).parents[2] / "docs" / page).read_text().partition("## Parameters")[2]
-    algorithm = studies[0].algorithm
+    algorithm = studies[0].algorithms[studies[0].job.algorithm].cls
     names = [field.name for field in dataclasses.fields(algorithm.Parameters)] + list(algorithm.columns)
     assert [name for name in names if f"`{name}`" not in text] == []
 

@@ -33,6 +33,7 @@ def cell(changes=None, seeds=100, problem="p", slots=SLOTS, seeded=None, paramet
         generators=generators,
         seeded=list(seeded or slots),
         seeds=[[0, seeds]],
+        algorithm="made-up",
     )
 
 
@@ -48,7 +49,11 @@ def manifest_of(cells, maximize=False, symbols=None, **fields):
         job={"algorithm": "gone:Algorithm"},
         job_source="",
         job_directory="/",
-        algorithm=AlgorithmInfo("made-up", 1, "gone:Algorithm", slots),
+        algorithms={
+            "made-up": AlgorithmInfo(
+                "made-up", 1, "gone:Algorithm", slots, axes=list(cells[0].parameters), columns=list(columns)
+            )
+        },
         problems={
             c.problem: ProblemInfo(c.problem, maximize, {}, symbols or {"x": "x", "y": "y"}) for c in cells
         },

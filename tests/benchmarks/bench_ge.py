@@ -87,7 +87,7 @@ def costs(scratch, entry, generations):
     parameters = {"max_generations": generations, "wraps": 0, "tolerance": 0.0}
     study = Study.load({"algorithm": "ge", "problems": [entry], "seeds": 1, "parameters": parameters})
     (problem,) = study.problems.values()
-    algorithm = study.algorithm(problem, study.parameters[0])
+    algorithm = study.algorithms["ge"].cls(problem, study.cells.work[0].parameters)
     (scratch / "grammar.bnf").write_text(f"{DEFAULT_GRAMMAR}\n<variable> ::= {' | '.join(problem.names)}")
     grammar = grape.Grammar(scratch / "grammar.bnf")
     seconds, counts = np.zeros((2, 1)), np.zeros((2, 2))

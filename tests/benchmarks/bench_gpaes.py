@@ -65,7 +65,7 @@ def direct_cost(program, problem, scratch):
 
 
 def broadcast_cost(study, problem):
-    search = study.algorithm(problem, study.parameters[0])
+    search = study.algorithms["gpaes"].cls(problem, study.cells.work[0].parameters)
     search.start(Streams(dict.fromkeys(search.slots, study.generators["rand"]), FIRST_SEED, search.slots))
     functions = []
     for _ in range(12):

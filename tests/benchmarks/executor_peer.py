@@ -28,7 +28,7 @@ def main(job, directory, chunk_size):
     from hpcevo.store import Block, Writer
 
     study = Study.load(job)
-    runs = list(product(range(len(study.manifest.cells)), study.seeds))
+    runs = list(product(range(len(study.manifest.cells)), study.job.seed_range()))
     with (
         MPIPoolExecutor(initializer=set_up, initargs=[study.work()]) as executor,
         Writer(directory, study.manifest) as writer,

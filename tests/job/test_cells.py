@@ -28,7 +28,7 @@ def test_bundled_jobs_resolve_and_rebuild_from_their_manifests(name):
 def test_the_papers_grid_has_57_cells_a_problem():
     paper = Study.load("brandejsky-slots")
     assert list(Counter(cell.problem for cell in paper.manifest.cells).values()) == [57, 57, 57]
-    assert len(paper.manifest.cells) * len(paper.seeds) == 342_000
+    assert len(paper.manifest.cells) * paper.job.seeds == 342_000
 
 
 def test_the_baseline_alone_by_default():
@@ -121,7 +121,7 @@ def test_axes_are_crossed_with_the_rest():
     assert swept.manifest.axes == ["size", "operators"]
     assert len(swept.manifest.cells) == 2 * 2 * 2 * 4
     assert swept.manifest.cells[-1].parameters == {"size": 2, "generations": 9, "operators": ["a", "b"]}
-    assert swept.parameters[-1] == Toy.Parameters(2, 9, ("a", "b"))
+    assert swept.cells.work[-1].parameters == Toy.Parameters(2, 9, ("a", "b"))
 
 
 def test_a_cells_key_follows_its_content_and_not_its_spelling():

@@ -37,6 +37,7 @@ def manifest(seeds=6, first_seed=0, problems=("p",), vary=("minstd",), sweep=Non
             generators={"search": generator},
             seeded=["search"],
             seeds=[[first_seed, first_seed + seeds]],
+            algorithm="toy",
         )
         for problem, setting, generator in itertools.product(problems, settings, ("rand", *vary))
     ]
@@ -45,7 +46,17 @@ def manifest(seeds=6, first_seed=0, problems=("p",), vary=("minstd",), sweep=Non
         job={"algorithm": "toy", "seeds": seeds, "parameters": parameters},
         job_source="",
         job_directory="",
-        algorithm=AlgorithmInfo("toy", 1, "toy", ["search"]),
+        algorithms={
+            "toy": AlgorithmInfo(
+                "toy",
+                1,
+                "toy",
+                ["search"],
+                axes=list(sweep),
+                defaults=dict.fromkeys(parameters),
+                columns=list(COLUMNS),
+            )
+        },
         problems={name: ProblemInfo(f"hash-{name}", False, {"name": name}, {}) for name in problems},
         generators={name: GeneratorInfo(name, 1, {}, True) for name in ("rand", *vary)},
         baseline="rand",

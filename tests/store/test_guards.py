@@ -34,8 +34,10 @@ CHANGES = {
     "parameters.population is 10 there, and 30": manifest(population=30, problems=["another"]),
     "parameters.population is 10 there, and 40": manifest(population=40, sweep={"rate": [0.1, 0.2]}),
     "parameters.elite is none there, and true": manifest(elite=True),
-    'the algorithm is "toy" there, and "ga"': replace(JOB, algorithm=AlgorithmInfo("ga", 1, "ga", [])),
-    "revision of toy is 1 there, and 2": replace(JOB, algorithm=replace(JOB.algorithm, revision=2)),
+    'the algorithm is "toy" there, and "ga"': replace(
+        JOB, algorithms={"ga": AlgorithmInfo("ga", 1, "ga", [])}, cells=[]
+    ),
+    "revision of toy is 1 there, and 2": replace(JOB, algorithms={"toy": replace(JOB.algorithm, revision=2)}),
     'its data in p.csv is "hash-p" there, and "edited"': replace(
         JOB, problems={"p": ProblemInfo("edited", False, {"name": "p", "data": "p.csv"}, {})}
     ),
@@ -44,7 +46,11 @@ CHANGES = {
     'baseline is "rand" there, and "minstd"': replace(JOB, baseline="minstd"),
     'seeding is "all" there, and "varied"': replace(JOB, seeding="varied"),
     "trace is false there, and true": replace(JOB, columns=COLUMNS | TRACE_COLUMNS),
-    "the column depth is none there": replace(JOB, columns=COLUMNS | {"depth": Column()}),
+    "the column depth is none there": replace(
+        JOB,
+        columns=COLUMNS | {"depth": Column()},
+        algorithms={"toy": replace(JOB.algorithm, columns=[*COLUMNS, "depth"])},
+    ),
     'cull model\'s hash is none there, and "abc"': replace(JOB, cull="abc"),
     "cannot have a column named 'seed'": replace(JOB, columns=COLUMNS | {"seed": Column()}),
 }

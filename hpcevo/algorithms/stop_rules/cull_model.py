@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,15 +14,13 @@ from hpcevo.algorithms.observer import EARLY_GENERATION, Judge
 from hpcevo.algorithms.stop_rules.rule_lists import Rule, RuleList, parse_rule
 from hpcevo.core.errors import InputError, choose, within
 from hpcevo.core.manifest import Manifest
+from hpcevo.core.seeds import Seeds, joined
 from hpcevo.core.textfile import read_text
 
 FRUITFUL, FRUITLESS = "fruitful", "fruitless"
 PREFIX = "early_"
 """Rules call an early change by the name of its column."""
 MAX_BYTES = 2_000_000
-
-Seeds = tuple[tuple[int, int], ...]
-"""[start, stop) pairs."""
 
 _HEADING = f"""\
 # Rules that stop hopeless runs; a job uses them with cull = "FILE".
@@ -100,17 +98,6 @@ def early_columns(manifest: Manifest) -> list[str]:
 
 def _goes_on(rules: RuleList, early: Mapping[str, float]) -> bool:
     return rules.label({f"{PREFIX}{name}".casefold(): value for name, value in early.items()}) == FRUITFUL
-
-
-def joined(spans: Iterable[Sequence[int]]) -> Seeds:
-    """The same seeds as the fewest ascending pairs."""
-    result: list[tuple[int, int]] = []
-    for start, stop in sorted(map(tuple, spans)):
-        if result and start <= result[-1][1]:
-            start, earlier_stop = result.pop()
-            stop = max(stop, earlier_stop)
-        result.append((start, stop))
-    return tuple(result)
 
 
 def _refuse_overlap(trained: Seeds, wanted: Iterable[tuple[int, int]]) -> None:

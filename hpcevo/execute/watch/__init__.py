@@ -13,9 +13,9 @@ from hpcevo.store.labels import cell_labels, describe_cell
 
 
 def _peer_groups(manifest: Manifest) -> list[int]:
-    """For each cell, the first cell with its problem and parameters."""
+    """For each cell, the first cell with its algorithm, problem and parameters."""
     first: dict[str, int] = {}
-    settings = (json.dumps([cell.problem, cell.parameters]) for cell in manifest.cells)
+    settings = (json.dumps([cell.algorithm, cell.problem, cell.parameters]) for cell in manifest.cells)
     return [first.setdefault(setting, index) for index, setting in enumerate(settings)]
 
 
