@@ -17,7 +17,7 @@ MPI = mpich
 
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-KERNEL_SOURCES := setup.py cython_ext $(wildcard cython_ext/*)
+KERNEL_SOURCES := setup.py $(wildcard cython_ext/* cython_ext/*/*)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: all run test lint bench clean venv-through-uv venv-through-conda
@@ -36,7 +36,7 @@ test: all .venv/extra-test.done
 lint: .venv/extra-lint.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint cython_ext/*.pyx cython_ext/*.pxd
+	$(BIN)/cython-lint cython_ext/*/*.pyx cython_ext/*/*.pxd
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 

@@ -79,6 +79,14 @@ def macros(compiler: list[str]) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout
 
 
+def remove_stale_modules(package: Path) -> None:
+    """Delete modules whose source has moved or gone, since one would hide a folder of the same name."""
+    for module in list(package.glob("*/**/*.so")):
+        _instruction_set, *folders, file = module.relative_to(package).parts
+        if not Path("cython_ext", *folders, file.split(".")[0] + ".pyx").exists():
+            module.unlink()
+
+
 class BuildKernels(build_ext):
     """Builds the same arithmetic whatever CC, CFLAGS, CPPFLAGS, LDFLAGS and Python's own flags say.
 
@@ -86,6 +94,8 @@ class BuildKernels(build_ext):
     """
 
     def build_extensions(self) -> None:
+        remove_stale_modules(Path("hpcevo/kernels"))
+        remove_stale_modules(Path(self.build_lib, "hpcevo/kernels"))
         compiler = without_tuning(self.compiler.compiler_so)
         linker = without_tuning(self.compiler.linker_so)
         defined = macros(compiler)
@@ -105,7 +115,8 @@ def translate() -> list[Extension]:
         package.parent.mkdir(parents=True, exist_ok=True)
         package.symlink_to("../../../cython_ext")
     modules = [
-        Extension(f"hpcevo.kernels.{path.stem}", [str(path)]) for path in sorted(package.glob("*.pyx"))
+        Extension(f"hpcevo.kernels.{path.parent.name}.{path.stem}", [str(path)])
+        for path in sorted(package.glob("*/*.pyx"))
     ]
     return cythonize(
         modules, nthreads=JOBS, include_path=[str(root)], build_dir="build/c", compiler_directives=DIRECTIVES
@@ -115,12 +126,13 @@ def translate() -> list[Extension]:
 def variant(module: Extension, name: str, flags: list[str]) -> Extension:
     """The module for one instruction set, from its own copy of the C so that object files differ."""
     source = Path(module.sources[0])
-    copy = Path("build/c", name, source.name)
-    for directory in (copy.parent, Path("hpcevo/kernels", name)):
-        directory.mkdir(exist_ok=True)
+    folder = source.parent.name
+    copy = Path("build/c", name, folder, source.name)
+    for directory in (copy.parent, Path("hpcevo/kernels", name, folder)):
+        directory.mkdir(parents=True, exist_ok=True)
     shutil.copy2(source, copy)
     return Extension(
-        f"hpcevo.kernels.{name}.{source.stem}",
+        f"hpcevo.kernels.{name}.{folder}.{source.stem}",
         [str(copy)],
         include_dirs=[numpy.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],

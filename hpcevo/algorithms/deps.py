@@ -91,7 +91,7 @@ class Deps(Algorithm):
             )
 
     def run(self, streams: Streams, observer: Observer) -> Outcome:
-        from hpcevo.kernels.deps import Swarm
+        from hpcevo.kernels.searches.deps import Swarm
 
         problem, p = self.problem, self.parameters
         banks = [streams.single(512)] * 4 if p.single_stream else map(streams.bank, self.slots)

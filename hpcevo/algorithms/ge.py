@@ -14,7 +14,7 @@ from hpcevo.core.files import JobFiles
 from hpcevo.core.record import Column
 from hpcevo.core.textfile import read_text
 from hpcevo.expressions import to_python
-from hpcevo.kernels.ge import Population
+from hpcevo.kernels.searches.ge import Population
 from hpcevo.problems.grammars.bnf import MAX_BYTES
 from hpcevo.problems.grammars.tables import compile_grammar
 from hpcevo.problems.regression import Regression

@@ -10,7 +10,7 @@ from hpcevo.algorithms.base import Algorithm, Outcome
 from hpcevo.core.errors import InputError
 from hpcevo.core.record import Column
 from hpcevo.expressions import FUNCTIONS, to_python
-from hpcevo.kernels.gpaes import Search
+from hpcevo.kernels.searches.gpaes import Search
 
 if TYPE_CHECKING:
     from hpcevo.algorithms.observer import Observer

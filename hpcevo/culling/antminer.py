@@ -10,7 +10,7 @@ import numpy as np
 from hpcevo.algorithms.stop_rules.rule_lists import Rule, RuleList, Term
 from hpcevo.core.files import JobFiles
 from hpcevo.generators import make_generator
-from hpcevo.kernels.ant import Ant
+from hpcevo.kernels.searches.ant import Ant
 
 _DEPOSIT = 1 / 5
 

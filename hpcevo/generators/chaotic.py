@@ -7,7 +7,7 @@ import numpy as np
 from annotated_types import Interval
 
 from hpcevo.generators.family import Bank, Family, hashed_words
-from hpcevo.kernels.chaos import ChaosBank, settle
+from hpcevo.kernels.streams.chaos import ChaosBank, settle
 
 _DISCARDED_STEPS = 1000
 _MOST_STARTS = 64

@@ -10,7 +10,7 @@ from annotated_types import Ge
 from hpcevo.core.errors import InputError
 from hpcevo.core.options import NoOptions
 from hpcevo.generators.family import Bank, Family, hashed_words
-from hpcevo.kernels.congruential import CongruentialBank, JavaBank
+from hpcevo.kernels.streams.congruential import CongruentialBank, JavaBank
 
 
 @dataclass(frozen=True, kw_only=True)

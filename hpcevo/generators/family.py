@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hpcevo.core.options import NoOptions
-from hpcevo.kernels.stream import Bank
+from hpcevo.kernels.streams.stream import Bank
 
 __all__ = ["DEFAULT_RESERVE", "Bank", "Family", "hashed_words"]
 

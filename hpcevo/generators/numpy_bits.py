@@ -10,7 +10,7 @@ from hpcevo.core.files import JobFiles
 from hpcevo.core.identity import hashed_revision
 from hpcevo.core.identity.values import is_users
 from hpcevo.generators.family import Bank, Family, hashed_words
-from hpcevo.kernels.numpy_source import NumpyBank
+from hpcevo.kernels.streams.numpy_source import NumpyBank
 
 
 class _HashedSeed(np.random.SeedSequence):

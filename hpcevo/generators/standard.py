@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from hpcevo.generators.family import Bank, Family, hashed_words
-from hpcevo.kernels.additive import AdditiveBank
-from hpcevo.kernels.chacha import ChaChaBank
-from hpcevo.kernels.entropy import EntropyBank
-from hpcevo.kernels.ranlux import RanluxBank
+from hpcevo.kernels.streams.additive import AdditiveBank
+from hpcevo.kernels.streams.chacha import ChaChaBank
+from hpcevo.kernels.streams.entropy import EntropyBank
+from hpcevo.kernels.streams.ranlux import RanluxBank
 
 
 class Rand(Family):

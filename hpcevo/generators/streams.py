@@ -8,7 +8,7 @@ import numpy as np
 
 from hpcevo.generators import Generator
 from hpcevo.generators.family import DEFAULT_RESERVE, Bank
-from hpcevo.kernels.numpy_sink import BitSink
+from hpcevo.kernels.streams.numpy_sink import BitSink
 
 
 class _SlotBits(np.random.BitGenerator):

@@ -1,5 +1,6 @@
 """The compiled kernels. Importing this package points it at the build for this processor.
 
+cython_ext/streams/stream.pyx is imported as hpcevo.kernels.streams.stream, and so on.
 Every instruction set gives the same bits, so the choice is about speed alone. HPCEVO_ISA overrides it.
 """
 
@@ -23,9 +24,8 @@ _NEEDS = {
 def _available() -> list[str]:
     with Path("/proc/cpuinfo").open() as lines:
         flags = set(next((line for line in lines if line.startswith("flags")), "").split())
-    return [
-        name for name, needs in _NEEDS.items() if needs <= flags and any(Path(__path__[0], name).glob("*.so"))
-    ]
+    built = [name for name in _NEEDS if any(Path(__path__[0], name).glob("*/*.so"))]
+    return [name for name in built if _NEEDS[name] <= flags]
 
 
 AVAILABLE = _available()

@@ -33,7 +33,7 @@ def keep_tiny_numbers() -> None:
 def check_known_answers() -> None:
     """Raises InputError at a wrong answer. The kernels are built alike, so one module stands for all."""
     keep_tiny_numbers()  # before that module loads, so that it is refused if it flushes them itself
-    from hpcevo.kernels.objectives import Formula
+    from hpcevo.kernels.objectives.objective import Formula
 
     values = [Formula(len(point), name)(np.array(point))[0] for name, point, _ in _KNOWN_ANSWERS]
     keep_tiny_numbers()  # or repr() would flush them too

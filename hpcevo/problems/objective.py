@@ -77,7 +77,7 @@ class Objective(Problem):
         return [self.lower, self.upper, [self.optimum, self.penalty, self.binary, self.bits, self.centred]]
 
     def evaluator(self) -> Any:
-        """A new `hpcevo.kernels.objectives.Evaluator`, through which kernels evaluate points."""
+        """A new `hpcevo.kernels.objectives.objective.Evaluator`, through which kernels evaluate points."""
         raise NotImplementedError
 
     def _values(self, points: np.ndarray) -> Any:
@@ -109,10 +109,10 @@ class CompiledObjective(Objective):
 
     def evaluator(self) -> Any:
         if self.formula == "perceptron":
-            from hpcevo.kernels.perceptron import Perceptron
+            from hpcevo.kernels.objectives.perceptron import Perceptron
 
             return Perceptron(self.dimensions, *self.data)
-        from hpcevo.kernels.objectives import Formula
+        from hpcevo.kernels.objectives.objective import Formula
 
         return Formula(self.dimensions, self.formula)
 

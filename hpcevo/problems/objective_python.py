@@ -42,7 +42,7 @@ class PythonObjective(Objective):
             file.check()
 
     def evaluator(self) -> Any:
-        from hpcevo.kernels.objectives import Callback
+        from hpcevo.kernels.objectives.objective import Callback
 
         return Callback(self.dimensions, lambda points: (self._values(points), self._violations(points)))
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hpcevo.expressions import CONSTANT
-from hpcevo.kernels import evaluator
+from hpcevo.kernels.trees import evaluator
 from hpcevo.problems.base import Problem
 
 

@@ -13,8 +13,8 @@ from hpcevo.core.errors import InputError, choose, within
 from hpcevo.core.files import JobFiles
 from hpcevo.expressions import safe_names
 from hpcevo.expressions.parser import Expression, parse
-from hpcevo.kernels.evaluator import evaluate
-from hpcevo.kernels.ode import integrate
+from hpcevo.kernels.trees.evaluator import evaluate
+from hpcevo.kernels.trees.ode import integrate
 from hpcevo.problems.limits import MAX_OPERATIONS, MAX_ROWS, check_limit, check_size
 from hpcevo.problems.regression import Regression
 from hpcevo.problems.sampling import normals, subset, uniforms

@@ -8,7 +8,7 @@ import hashlib
 import numpy as np
 
 from hpcevo.expressions.parser import parse
-from hpcevo.kernels.evaluator import evaluate
+from hpcevo.kernels.trees.evaluator import evaluate
 
 
 def uniforms(purpose: str, seed: int, count: int) -> np.ndarray:

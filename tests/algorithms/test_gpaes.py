@@ -17,7 +17,7 @@ from hpcevo.core.options import validate
 from hpcevo.expressions import FUNCTIONS
 from hpcevo.generators import make_generator
 from hpcevo.generators.streams import Streams
-from hpcevo.kernels.scorer import scores
+from hpcevo.kernels.trees.scorer import scores
 from hpcevo.problems import make_problems
 from hpcevo.problems.regression import Regression
 from tests.algorithms.gpaes_twin import Twin

@@ -19,7 +19,7 @@ from gplearn._program import _Program
 from gplearn.functions import _Function
 
 from hpcevo.expressions import CONSTANT, EXP, FUNCTIONS, SIN, VARIABLE, arity
-from hpcevo.kernels.evaluator import Evaluator
+from hpcevo.kernels.trees.evaluator import Evaluator
 from tests.benchmarks.harness import Row, side_by_side
 from tests.benchmarks.operon_peer import dataset
 from tests.trees import random_tree

@@ -14,7 +14,7 @@ import pyoperon as op
 from scipy.optimize import least_squares
 
 from hpcevo.expressions import ADD, CONSTANT, FUNCTIONS, MUL, VARIABLE
-from hpcevo.kernels.evaluator import Evaluator, evaluate
+from hpcevo.kernels.trees.evaluator import Evaluator, evaluate
 
 NODE_TYPES = [getattr(op.NodeType, name.capitalize()) for name in FUNCTIONS]
 

@@ -21,7 +21,7 @@ from hpcevo.core.files import JobFiles
 from hpcevo.expressions.parser import parse
 from hpcevo.generators import make_generator
 from hpcevo.generators.streams import Streams
-from hpcevo.kernels.evaluator import evaluate
+from hpcevo.kernels.trees.evaluator import evaluate
 from hpcevo.problems import make_problems
 from hpcevo.problems.regression_catalogue import BUILT_IN
 from tests.benchmarks import operon_peer

@@ -7,7 +7,7 @@ import pytest
 from hpcevo.core.files import JobFiles
 from hpcevo.culling.antminer import Found, Settings, learn, reinforced, rule_list, threshold
 from hpcevo.generators import make_generator
-from hpcevo.kernels.ant import Ant
+from hpcevo.kernels.searches.ant import Ant
 from tests.culling import naive
 
 

@@ -22,7 +22,7 @@ BINDINGS = [
 ]
 WITNESS = """
 import json, os
-import hpcevo.kernels.gpaes  # it loads OpenMP
+import hpcevo.kernels.searches.gpaes  # it loads OpenMP
 from toy import Toy
 
 class Witness(Toy):
@@ -33,7 +33,7 @@ class Witness(Toy):
 """
 SCRIPT = """
 import os
-import hpcevo.kernels.gpaes
+import hpcevo.kernels.searches.gpaes
 assert len(os.sched_getaffinity(0)) == 1, "OpenMP was to pin this thread"
 hpcevo.run("job.toml", output="out")
 """

@@ -9,7 +9,7 @@ import numpy as np
 
 from hpcevo.core.errors import InputError
 from hpcevo.expressions import parser, to_python
-from hpcevo.kernels.evaluator import evaluate
+from hpcevo.kernels.trees.evaluator import evaluate
 
 NAMES = ["x", "y"]
 POINTS = np.array([[0.5, -2, 0], [3, 0.25, 1]])

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hpcevo.core.errors import InputError
 from hpcevo.expressions import CONSTANT, to_python
 from hpcevo.expressions.parser import MAX_CHARACTERS, MAX_DEPTH, parse
-from hpcevo.kernels.evaluator import evaluate
+from hpcevo.kernels.trees.evaluator import evaluate
 from tests.expressions.fuzz_parser import check
 from tests.trees import random_tree
 

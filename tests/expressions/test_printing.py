@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from hpcevo.expressions import ADD, CONSTANT, DIV, EXP, MUL, POW, SUB, VARIABLE, safe_names, to_python
 from hpcevo.expressions.parser import parse
-from hpcevo.kernels.evaluator import evaluate
+from hpcevo.kernels.trees.evaluator import evaluate
 from tests.trees import numpy_values
 
 X, Y, C = VARIABLE, VARIABLE + 1, CONSTANT

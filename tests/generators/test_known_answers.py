@@ -167,7 +167,7 @@ def test_sine():
 
 
 def test_logistic_map_recovers_from_collapse():
-    from hpcevo.kernels.chaos import ChaosBank
+    from hpcevo.kernels.streams.chaos import ChaosBank
 
     values = ChaosBank(np.array([[0.5, 0.3, 0]]), 512, "logistic", 0, 0, 1, 1, 0).uniforms(1000)
     assert len(set(values.tolist())) == 1000

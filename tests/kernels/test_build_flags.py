@@ -12,12 +12,12 @@ from hpcevo import load
 from hpcevo.kernels import AVAILABLE
 
 ROOT = Path(__file__).parents[2]
-MODULES = ("memory", "objectives", "vector_math")
+MODULES = ("vectors/memory", "objectives/objective", "vectors/vector_math")
 BASELINE = AVAILABLE[-1]
 X86 = BASELINE == "sse2"
 RASTRIGIN = """
 import numpy as np
-from hpcevo.kernels.objectives import Formula
+from hpcevo.kernels.objectives.objective import Formula
 tiny = 1e-300
 print(round(Formula(2, "rastrigin")(np.array([0.5, 1.25]))[0], 12), tiny * 1e-20)
 """
@@ -74,8 +74,19 @@ def test_a_sites_flags_change_no_number(checkout, tmp_path):
     assert "-DSITE" in log
     assert "-fwrapv" in log
     if X86:
-        (module,) = (checkout / "hpcevo/kernels/sse2").glob("objectives.*.so")
+        (module,) = (checkout / "hpcevo/kernels/sse2/objectives").glob("objective.*.so")
         assert "%ymm" not in subprocess.check_output(["objdump", "--disassemble", module], text=True)
+
+
+def test_a_module_whose_source_is_gone_is_removed(checkout):
+    stale = [checkout / root / "hpcevo/kernels" / BASELINE / "objectives.so" for root in (".", "lib")]
+    for path in stale:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    built = python("setup.py", "build_ext", "--inplace", "--build-lib=lib", cwd=checkout)
+    assert built.returncode == 0, built.stderr
+    assert not any(path.exists() for path in stale)
+    assert python("-c", RASTRIGIN, cwd=checkout).stdout.split() == ["31.8125", "1e-320"]
 
 
 def test_a_compiler_that_forces_finite_maths_is_refused(checkout, tmp_path):

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from hpcevo import kernels
 from hpcevo.expressions import ADD, CONSTANT, FUNCTIONS, MUL, SIN, SQUARE, VARIABLE
-from hpcevo.kernels.evaluator import Evaluator, evaluate
+from hpcevo.kernels.trees.evaluator import Evaluator, evaluate
 from tests.kernels.test_vector_math import SPECIAL, ULPS, ours, samples
 from tests.trees import numpy_values, random_tree
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hpcevo.expressions import CONSTANT, FUNCTIONS
 from hpcevo.expressions.parser import parse
-from hpcevo.kernels.scorer import scores
+from hpcevo.kernels.trees.scorer import scores
 from tests.trees import numpy_values, random_tree
 
 COLUMNS = {

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from hpcevo.expressions import FUNCTIONS, VARIABLE
-from hpcevo.kernels.evaluator import evaluate
+from hpcevo.kernels.trees.evaluator import evaluate
 
 ULPS = {"sin": 3, "cos": 3, "exp": 1.5, "log": 1, "sqrt": 0.5, "tanh": 4, "pow": 1.5}
 SPECIAL = np.array([0, 0.5, 1, 1.5, 2, 3, 1074, 1075, 709.78, 709.79, 745.13, 745.14, 5e-324, 1e-310, 1e308])

@@ -85,7 +85,7 @@ class CanonicalGa(Algorithm):
         return dataclasses.replace(parameters, bits=bits, init=init)
 
     def run(self, streams: Streams, observer: Observer) -> Outcome:
-        from hpcevo.kernels.ga import Population
+        from hpcevo.kernels.searches.ga import Population
 
         problem, p = self.problem, self.parameters
         population = Population(self._evaluator, problem, p, *map(streams.bank, self.slots[1:]))

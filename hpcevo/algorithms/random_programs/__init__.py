@@ -71,7 +71,7 @@ class RandomPrograms(Algorithm):
         return dataclasses.replace(parameters, every=every)
 
     def run(self, streams: Streams, observer: Observer) -> Outcome:
-        from hpcevo.kernels.machines import sample
+        from hpcevo.kernels.searches.machines import sample
 
         p = self.parameters
         lengths = measured_lengths(p.length, p.every)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from hpcevo.core.errors import InputError, choose, within
 from hpcevo.expressions import ADD, SUB, arity
-from hpcevo.kernels.mapper import Kind
+from hpcevo.kernels.trees.mapper import Kind
 from hpcevo.problems.grammars.bnf import Choice, Grammar
 from hpcevo.problems.grammars.lexicon import CALLS, OPERATORS, Lexicon, Token
 

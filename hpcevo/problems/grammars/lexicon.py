@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hpcevo.expressions import ADD, CONSTANT, DIV, FUNCTIONS, LOG, MUL, POW, SUB, VARIABLE
-from hpcevo.kernels.mapper import Kind
+from hpcevo.kernels.trees.mapper import Kind
 
 OPERATORS = {"+": ADD, "-": SUB, "*": MUL, "/": DIV, "**": POW, "^": POW}
 CALLS = {name: symbol for symbol, name in enumerate(FUNCTIONS)} | {"power": POW, "divide": DIV, "ln": LOG}

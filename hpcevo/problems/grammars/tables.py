@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from hpcevo.core.errors import InputError
-from hpcevo.kernels.mapper import Kind
+from hpcevo.kernels.trees.mapper import Kind
 from hpcevo.problems.grammars.bnf import CODON_VALUES, Choice, Grammar, Piece, parse_grammar
 from hpcevo.problems.grammars.check import check_formulas
 from hpcevo.problems.grammars.lexicon import Lexicon, Token

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from hpcevo.expressions import to_python
-from hpcevo.kernels.mapper import map_genome
+from hpcevo.kernels.trees.mapper import map_genome
 from hpcevo.problems.grammars.tables import compile_grammar
 from tests.problems.grammars import naive
 

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from hpcevo.core.errors import InputError
-from hpcevo.kernels.mapper import map_genome
+from hpcevo.kernels.trees.mapper import map_genome
 from hpcevo.problems.grammars.tables import compile_grammar
 from tests.problems.grammars import naive
 
