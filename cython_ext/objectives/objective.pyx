@@ -4,15 +4,13 @@ from libc.math cimport M_PI, sqrt
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from hpcevo.kernels.vectors.memory cimport allocate, doubles
+from hpcevo.kernels.vectors.bits cimport count_ones
+from hpcevo.kernels.vectors.blocks cimport PARTS, padded, sum_parts, vectors
+from hpcevo.kernels.vectors.memory cimport doubles, new_doubles
 from hpcevo.kernels.vectors.simd cimport LANES, load, splat, store, vec
 from hpcevo.kernels.vectors.vector_math cimport vcos, vexp
 
 import numpy as np
-
-
-cdef extern from *:
-    int popcount "__builtin_popcountll"(uint64_t word) noexcept nogil
 
 cdef enum:
     SPHERE, RASTRIGIN, ROSENBROCK, ACKLEY, GRIEWANK, NLP, ONEMAX, THREE_PEAKS
@@ -32,7 +30,7 @@ cdef class Evaluator:
         self.dimensions = dimensions
         self.batch = max(1, capacity // dimensions)
         self.memory = []
-        self.points = <double*>allocate(self.memory, (self.batch * dimensions + PARTS) * sizeof(double))
+        self.points = new_doubles(self.memory, self.batch * dimensions + PARTS)
         return 0
 
     cdef int evaluate(self, Py_ssize_t count, double* values, double* violations) except -1 nogil:
@@ -81,9 +79,9 @@ cdef class Formula(Evaluator):
         self.open(dimensions, SMALL_BATCH)
         self.formula = _NAMES.index(name)
         self.packed = self.formula in (ONEMAX, THREE_PEAKS)
-        self.terms = <double*>allocate(self.memory, padded(dimensions) * sizeof(double))
-        self.divisors = <double*>allocate(self.memory, padded(dimensions) * sizeof(double))
-        for j in range(padded(dimensions)):
+        self.terms = new_doubles(self.memory, padded(dimensions, PARTS))
+        self.divisors = new_doubles(self.memory, padded(dimensions, PARTS))
+        for j in range(padded(dimensions, PARTS)):
             self.divisors[j] = sqrt(j + 1)
 
     cdef int evaluate(self, Py_ssize_t count, double* values, double* violations) except -1 nogil:
@@ -118,12 +116,12 @@ cdef class Formula(Evaluator):
     cdef double score_bits(self, const uint64_t* words) noexcept nogil:
         cdef int j, ones = 0
         for j in range((self.dimensions + 63) >> 6):
-            ones += popcount(words[j])
+            ones += count_ones(words[j])
         if self.formula == ONEMAX:
             return ones
         # Each false peak's clause has 31 literals, of which a1 and its negation always give one.
-        cdef int zeros = popcount(~words[0] & 0x3FFFFFFE) + 1
-        cdef int halves = popcount((words[0] ^ <uint64_t>0x7FFF) & 0x3FFFFFFE) + 1
+        cdef int zeros = count_ones(~words[0] & 0x3FFFFFFE) + 1
+        cdef int halves = count_ones((words[0] ^ <uint64_t>0x7FFF) & 0x3FFFFFFE) + 1
         return max(ones / 30.0, max(zeros, halves) / 31.0)
 
 

@@ -3,10 +3,11 @@
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
-from hpcevo.kernels.objectives.objective cimport PARTS, Evaluator, padded, sum_parts, vectors
+from hpcevo.kernels.objectives.objective cimport Evaluator
 from hpcevo.kernels.trees.interpreter cimport apply
 from hpcevo.kernels.trees.tree cimport TANH
-from hpcevo.kernels.vectors.memory cimport allocate, doubles
+from hpcevo.kernels.vectors.blocks cimport PARTS, padded, sum_parts, vectors
+from hpcevo.kernels.vectors.memory cimport doubles, new_doubles
 from hpcevo.kernels.vectors.simd cimport LANES, load, splat, store, vec
 
 cdef enum:
@@ -57,10 +58,10 @@ cdef class Perceptron(Evaluator):
         self.open(dimensions, 1)
         self.inputs, self.hidden, self.outputs = inputs, hidden, outputs
         self.windows = len(series) - inputs - outputs + 1
-        self.series = <double*>allocate(self.memory, (len(series) + PARTS) * sizeof(double))
+        self.series = new_doubles(self.memory, (len(series) + PARTS))
         memcpy(self.series, doubles(series), len(series) * sizeof(double))
-        self.activations = <double*>allocate(self.memory, (hidden + NEURONS) * WINDOWS * sizeof(double))
-        self.forecasts = <double*>allocate(self.memory, (outputs + NEURONS) * WINDOWS * sizeof(double))
+        self.activations = new_doubles(self.memory, (hidden + NEURONS) * WINDOWS)
+        self.forecasts = new_doubles(self.memory, (outputs + NEURONS) * WINDOWS)
 
     cdef double score(self, const double* weights) noexcept nogil:
         cdef const double* second = weights + (self.inputs + 1) * self.hidden
@@ -71,7 +72,7 @@ cdef class Perceptron(Evaluator):
         for block in range((self.windows + WINDOWS - 1) // WINDOWS):
             start = block * WINDOWS
             count = min(<Py_ssize_t>WINDOWS, self.windows - start)
-            width = padded(count)
+            width = padded(count, PARTS)
             _layer(weights, self.inputs, self.hidden, self.series + start, 1, self.activations, width)
             _layer(second, self.hidden, self.outputs, self.activations, width, self.forecasts, width)
             for k in range(self.outputs):

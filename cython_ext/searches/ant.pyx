@@ -6,11 +6,10 @@ from libc.math cimport log2, pow, sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from hpcevo.kernels.searches.intervals cimport (
-    BIT, MAX_CLASSES, Attribute, Cut, Interval, lowest_one, purest_interval, within,
-)
+from hpcevo.kernels.searches.intervals cimport BIT, MAX_CLASSES, Attribute, Cut, Interval, purest_interval, within
 from hpcevo.kernels.streams.stream cimport Bank, Stream, uniform
-from hpcevo.kernels.vectors.memory cimport address, allocate, doubles
+from hpcevo.kernels.vectors.bits cimport lowest_one
+from hpcevo.kernels.vectors.memory cimport address, allocate, doubles, new_doubles
 
 # C4.5's confidence factor, and the normal deviate that leaves that share above it.
 cdef double CONFIDENCE = 0.25
@@ -121,7 +120,7 @@ cdef class Ant:
         for depth in range(1, count + 1):
             self.coverage[depth].cases = <int32_t*>allocate(self.memory, self.case_count * sizeof(int32_t))
         self.firsts = <Interval*>allocate(self.memory, count * sizeof(Interval))
-        self.appeal = <double*>allocate(self.memory, count * sizeof(double))
+        self.appeal = new_doubles(self.memory, count)
         self.terms = np.zeros((rules * count, sizeof(Term) // sizeof(int32_t)), np.int32)
         self.labels = np.zeros(rules, np.int32)
         self.term_rows, self.rule_labels = <Term*>address(self.terms), <int32_t*>address(self.labels)

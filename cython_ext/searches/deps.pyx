@@ -3,9 +3,10 @@
 from libc.math cimport INFINITY, NAN, fmod, isfinite
 from libc.string cimport memcpy
 
-from hpcevo.kernels.objectives.objective cimport PARTS, Evaluator, vectors
+from hpcevo.kernels.objectives.objective cimport Evaluator
 from hpcevo.kernels.streams.stream cimport Bank, Stream, below, refill, uniform
-from hpcevo.kernels.vectors.memory cimport allocate, doubles
+from hpcevo.kernels.vectors.blocks cimport PARTS, vectors
+from hpcevo.kernels.vectors.memory cimport allocate, doubles, new_doubles
 from hpcevo.kernels.vectors.simd cimport LANES, larger, less, load, splat, store, vec, where
 
 import numpy as np
@@ -84,7 +85,7 @@ cdef class Swarm:
             self._evaluate(self.bests, self.costs, self.violations)
 
     cdef double* _zeros(self, Py_ssize_t count) except NULL:
-        return <double*>allocate(self.memory, (count + PARTS) * sizeof(double))
+        return new_doubles(self.memory, count + PARTS)
 
     cdef void _scatter(self, Stream* stream) noexcept nogil:
         cdef Py_ssize_t i, j

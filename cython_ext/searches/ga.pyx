@@ -6,7 +6,8 @@ from libc.string cimport memcpy
 
 from hpcevo.kernels.objectives.objective cimport Evaluator
 from hpcevo.kernels.streams.stream cimport Bank, Stream, below, take, uniform
-from hpcevo.kernels.vectors.memory cimport address, allocate, doubles
+from hpcevo.kernels.vectors.bits cimport only_if
+from hpcevo.kernels.vectors.memory cimport address, allocate, doubles, new_doubles
 from hpcevo.kernels.vectors.simd cimport LANES, splat, store
 from hpcevo.kernels.vectors.vector_math cimport vlog
 
@@ -87,7 +88,7 @@ cdef class Population:
         self.crossover_rate, self.mutation_rate = p.crossover_rate, p.mutation_rate
         self.sign = 1 if problem.maximize else -1
         self.infeasible_score = problem.infeasible_score
-        self.steps = (1 << p.bits) - (not problem.centred)
+        self.steps = 1 << p.bits if problem.centred else (1 << p.bits) - 1
         self.lower, self.upper = doubles(problem.lower), doubles(problem.upper)
         # One more than the size, for the unused half of a last pair of children.
         self.genomes, self.children = self._strings(self.size + 1), self._strings(self.size + 1)
@@ -95,8 +96,8 @@ cdef class Population:
         self.parents = <int64_t*>allocate(self.memory, (self.size + 1) * sizeof(int64_t))
         self.merit_array = np.empty(self.size)
         self.merits = doubles(self.merit_array)
-        self.violations = <double*>allocate(self.memory, self.size * sizeof(double))
-        self.wheel = <double*>allocate(self.memory, self.size * sizeof(double))
+        self.violations = new_doubles(self.memory, self.size)
+        self.wheel = new_doubles(self.memory, self.size)
 
     cdef uint64_t* _strings(self, int64_t count) except NULL:
         # The spare word lets _decode read eight bytes from any bit.
@@ -204,7 +205,7 @@ cdef class Population:
                 winner = below(stream, self.size)
                 for _ in range(self.tournament_size - 1):
                     rival = below(stream, self.size)
-                    winner += (self.merits[rival] > self.merits[winner]) * (rival - winner)
+                    winner += only_if(self.merits[rival] > self.merits[winner], rival - winner)
                 self.parents[i] = winner
 
     cdef void _build_wheel(self) noexcept nogil:
@@ -224,7 +225,8 @@ cdef class Population:
             # Nothing tells the fit apart, so they get equal chances; all do if none is fit.
             total = 0
             for i in range(self.size):
-                total += isfinite(self.merits[i])
+                if isfinite(self.merits[i]):
+                    total += 1
                 self.wheel[i] = total
             if total == 0:
                 for i in range(self.size):
@@ -241,7 +243,7 @@ cdef class Population:
         while span > 1:
             half = span // 2
             for i in range(count):
-                chosen[i] += -<int64_t>(wheel[chosen[i] + half - 1] <= draws[i] * total) & half
+                chosen[i] += only_if(wheel[chosen[i] + half - 1] <= draws[i] * total, half)
             span -= half
 
     cdef inline void _cross(self, int64_t mother, int64_t father, uint64_t* pair) noexcept nogil:

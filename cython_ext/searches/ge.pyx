@@ -6,11 +6,11 @@ from libc.string cimport memcpy, memset
 
 from hpcevo.kernels.streams.stream cimport Bank, Stream, below, uniform
 from hpcevo.kernels.trees.interpreter cimport Interpreter, error, new_interpreter, new_table, prepare
-from hpcevo.kernels.trees.mapper cimport Codon, Mapper, build, built, derive, new_mapper
-from hpcevo.kernels.vectors.memory cimport allocate
+from hpcevo.kernels.trees.mapper cimport CODON_VALUES, Codon, Mapper, build, built, derive, new_mapper
+from hpcevo.kernels.vectors.bits cimport only_if
+from hpcevo.kernels.vectors.memory cimport allocate, new_doubles
 
 cdef enum:
-    CODON_VALUES = 256
     MAX_REMEMBERED = 1 << 20
 
 cdef struct Individual:
@@ -89,7 +89,7 @@ cdef class Population:
         for i in range(self.size + 2):
             self.members[i].genome = genomes + i * self.max_codons
         self.heap = <Rank*>allocate(memory, self.size * sizeof(Rank))
-        self.unchanged = <double*>allocate(memory, (self.max_codons + 1) * sizeof(double))
+        self.unchanged = new_doubles(memory, self.max_codons + 1)
         self.unchanged[0] = 1
         for i in range(self.max_codons):
             self.unchanged[i + 1] = self.unchanged[i] * (1 - parameters.mutation_rate)
@@ -157,7 +157,7 @@ cdef class Population:
                 return
             while left > 1:
                 half = left // 2
-                skipped += half * (draw < self.unchanged[skipped + half])
+                skipped += only_if(draw < self.unchanged[skipped + half], half)
                 left -= half
             child.genome[place + skipped] = below(self.mutation, CODON_VALUES)
             place += skipped + 1

@@ -12,7 +12,7 @@ from hpcevo.kernels.streams.stream cimport Bank, Stream, refill_together, unifor
 from hpcevo.kernels.trees.interpreter cimport Table, error, new_table
 from hpcevo.kernels.trees.scorer cimport Scorer, interpreter_of, load_tree, new_scorer
 from hpcevo.kernels.trees.tree cimport CONSTANT, MUL, VARIABLE, Symbol
-from hpcevo.kernels.vectors.memory cimport address, allocate
+from hpcevo.kernels.vectors.memory cimport address, allocate, new_doubles
 
 import numpy as np
 
@@ -78,7 +78,7 @@ cdef class Search:
     cdef Individual* new_population(self, int max_nodes) except NULL:
         cdef Individual* members = <Individual*>allocate(self.memory, self.population * sizeof(Individual))
         cdef Symbol* trees = <Symbol*>allocate(self.memory, self.population * max_nodes * sizeof(Symbol))
-        cdef double* constants = <double*>allocate(self.memory, self.population * self.max_constants * 8)
+        cdef double* constants = new_doubles(self.memory, self.population * self.max_constants)
         cdef int i
         for i in range(self.population):
             members[i].tree = trees + i * max_nodes
@@ -152,7 +152,8 @@ cdef class Search:
                 child.length, child.error = elite.length, elite.error
             child.constant_count = 0
             for i in range(child.length):
-                child.constant_count += child.tree[i] == CONSTANT or (self.weights and child.tree[i] >= VARIABLE)
+                if child.tree[i] == CONSTANT or (self.weights and child.tree[i] >= VARIABLE):
+                    child.constant_count += 1
 
     cdef void draw_starts(self, int first) noexcept nogil:
         """Least squares takes so few values that one stream serves all positions, in turn."""

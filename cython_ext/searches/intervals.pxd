@@ -5,12 +5,6 @@
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-
-cdef extern from *:
-    int count_ones "__builtin_popcountll"(uint64_t word) noexcept nogil
-    int lowest_one "__builtin_ctzll"(uint64_t word) noexcept nogil
-    int leading_zeros "__builtin_clzll"(uint64_t word) noexcept nogil
-
 cpdef enum:
     MAX_CLASSES = 32
     BIT = 1 << 24  # one bit of information

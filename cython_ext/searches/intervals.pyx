@@ -5,6 +5,7 @@ from libc.stdint cimport INT64_MAX
 from libc.string cimport memcpy, memset
 
 from hpcevo.kernels.vectors.attributes cimport template
+from hpcevo.kernels.vectors.bits cimport count_ones, leading_zeros, lowest_one
 
 cdef enum:
     ROUNDING = 16  # more than the table's rounding can add to a sum

@@ -7,7 +7,8 @@ from hpcevo.kernels.trees.expansion cimport MOST_TERMS
 from hpcevo.kernels.trees.factoring cimport PARTIAL_SUMS, Factor, dot
 from hpcevo.kernels.trees.interpreter cimport CANDIDATE_BLOCK, Table, error, predict
 from hpcevo.kernels.trees.scorer cimport compute_coefficients, constant_row, deviation, score
-from hpcevo.kernels.vectors.memory cimport allocate
+from hpcevo.kernels.vectors.blocks cimport padded
+from hpcevo.kernels.vectors.memory cimport new_doubles
 from hpcevo.kernels.vectors.simd cimport LANES, load, store, vec
 
 cdef enum:
@@ -19,18 +20,18 @@ cdef double LEAST_GAIN = 1e-4
 
 
 cdef int candidates_to_descend(int max_constants) noexcept nogil:
-    return (max_constants + CANDIDATE_BLOCK) & ~(CANDIDATE_BLOCK - 1)
+    return padded(max_constants + 1, CANDIDATE_BLOCK)
 
 
 cdef int equip_descent(Descent* descent, list owner, int max_constants) except -1:
-    cdef Py_ssize_t line = candidates_to_descend(max_constants) * sizeof(double)
-    descent.normal = <double*>allocate(owner, max_constants * line)
-    descent.factored = <double*>allocate(owner, max_constants * line)
-    descent.gradient = <double*>allocate(owner, line)
-    descent.scales = <double*>allocate(owner, line)
-    descent.trial = <double*>allocate(owner, line)
-    descent.nudges = <double*>allocate(owner, line)
-    descent.slopes = <double*>allocate(owner, ROWS * line)
+    cdef Py_ssize_t line = candidates_to_descend(max_constants)
+    descent.normal = new_doubles(owner, max_constants * line)
+    descent.factored = new_doubles(owner, max_constants * line)
+    descent.gradient = new_doubles(owner, line)
+    descent.scales = new_doubles(owner, line)
+    descent.trial = new_doubles(owner, line)
+    descent.nudges = new_doubles(owner, line)
+    descent.slopes = new_doubles(owner, ROWS * line)
     return 0
 
 
@@ -67,27 +68,27 @@ cdef void add_reduced_rows(Descent* descent, Scorer* scorer, const double* const
 
 cdef void add_table_rows(Descent* descent, Scorer* scorer, const double* constants) noexcept nogil:
     cdef const Table* table = scorer.interpreter.table
-    cdef int size = scorer.constants, width = candidates_to_descend(size), rows, padded, i, j
+    cdef int size = scorer.constants, width = candidates_to_descend(size), rows, count, i, j
     cdef double* here = descent.slopes + size * ROWS
     cdef double* slopes
     cdef Py_ssize_t start = 0
     memcpy(descent.trial, constants, size * sizeof(double))
     while start < table.rows:
-        rows, padded = min(table.rows - start, <Py_ssize_t>ROWS), min(table.stride - start, <Py_ssize_t>ROWS)
-        predict(scorer.interpreter, constants, start, padded, here)
+        rows, count = min(table.rows - start, <Py_ssize_t>ROWS), min(table.stride - start, <Py_ssize_t>ROWS)
+        predict(scorer.interpreter, constants, start, count, here)
         for j in range(size):
             slopes = descent.slopes + j * ROWS
             descent.trial[j] += descent.nudges[j]
-            predict(scorer.interpreter, descent.trial, start, padded, slopes)
+            predict(scorer.interpreter, descent.trial, start, count, slopes)
             descent.trial[j] = constants[j]
-            for i in range(padded):
+            for i in range(count):
                 slopes[i] = slopes[i] - here[i] if i < rows else 0
-        for i in range(padded):
+        for i in range(count):
             here[i] -= table.target[start + i]
         for j in range(size):
-            descent.gradient[j] += dot(descent.slopes + j * ROWS, here, padded)
+            descent.gradient[j] += dot(descent.slopes + j * ROWS, here, count)
             for i in range(j + 1):
-                descent.normal[j * width + i] += dot(descent.slopes + j * ROWS, descent.slopes + i * ROWS, padded)
+                descent.normal[j * width + i] += dot(descent.slopes + j * ROWS, descent.slopes + i * ROWS, count)
         start += ROWS
 
 

@@ -12,7 +12,7 @@ cdef struct Strategy:
     double alpha_low
     double alpha_span
     # One thread's workspace.
-    int padded
+    int width
     int pool
     double* constants
     double* errors

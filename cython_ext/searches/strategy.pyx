@@ -7,15 +7,13 @@ enters the population only if it beats the worst of the others, which is rare on
 
 from libc.math cimport INFINITY, NAN
 
-from hpcevo.kernels.streams.lockstep cimport zip_high, zip_low
 from hpcevo.kernels.streams.stream cimport SLACK, take_into
+from hpcevo.kernels.trees.interpreter cimport CANDIDATE_BLOCK
 from hpcevo.kernels.trees.scorer cimport constant_row, score
-from hpcevo.kernels.vectors.memory cimport allocate
-from hpcevo.kernels.vectors.simd cimport LANES, larger, load, smaller, splat, store, vec, where_less
-
-
-cdef extern from *:
-    int __builtin_ctzll(uint64_t bits) nogil
+from hpcevo.kernels.vectors.bits cimport lowest_one
+from hpcevo.kernels.vectors.blocks cimport padded
+from hpcevo.kernels.vectors.memory cimport allocate, new_doubles
+from hpcevo.kernels.vectors.simd cimport LANES, larger, load, smaller, splat, store, vec, where_less, zip_high, zip_low
 
 cdef enum:
     MOST_CONSTANTS = 128
@@ -27,28 +25,25 @@ cdef struct Ranked:
     int place
 
 
-cdef inline int pad(int count) noexcept nogil:
-    return (count + 7) & ~7
-
-
 cdef int candidates_needed(const Strategy* strategy) noexcept:
     """The trials, then the pool."""
-    return pad(strategy.population) + pad(max(strategy.replaced, <int>POOL))
+    cdef int pool = max(strategy.replaced, <int>POOL)
+    return padded(strategy.population, CANDIDATE_BLOCK) + padded(pool, CANDIDATE_BLOCK)
 
 
 cdef int equip(Strategy* strategy, list owner, int max_constants) except -1:
     cdef int i
-    strategy.padded = pad(strategy.population)
-    strategy.pool = candidates_needed(strategy) - strategy.padded
-    strategy.constants = <double*>allocate(owner, max_constants * strategy.padded * sizeof(double))
-    strategy.errors = <double*>allocate(owner, strategy.padded * sizeof(double))
-    strategy.trial_errors = <double*>allocate(owner, (strategy.padded + strategy.pool) * sizeof(double))
-    strategy.places = <double*>allocate(owner, strategy.padded * sizeof(double))
+    strategy.width = padded(strategy.population, CANDIDATE_BLOCK)
+    strategy.pool = candidates_needed(strategy) - strategy.width
+    strategy.constants = new_doubles(owner, max_constants * strategy.width)
+    strategy.errors = new_doubles(owner, strategy.width)
+    strategy.trial_errors = new_doubles(owner, strategy.width + strategy.pool)
+    strategy.places = new_doubles(owner, strategy.width)
     strategy.worst = <int*>allocate(owner, strategy.replaced * sizeof(int))
-    strategy.is_worst = <uint64_t*>allocate(owner, (strategy.padded // 64 + 1) * sizeof(uint64_t))
-    strategy.uniforms = <double*>allocate(owner, (LARGEST_TAKE + SLACK) * sizeof(double))
-    strategy.alphas = <double*>allocate(owner, (LARGEST_TAKE + strategy.padded + 2 * SLACK) * sizeof(double))
-    for i in range(strategy.padded):
+    strategy.is_worst = <uint64_t*>allocate(owner, (strategy.width // 64 + 1) * sizeof(uint64_t))
+    strategy.uniforms = new_doubles(owner, LARGEST_TAKE + SLACK)
+    strategy.alphas = new_doubles(owner, LARGEST_TAKE + strategy.width + 2 * SLACK)
+    for i in range(strategy.width):
         strategy.places[i] = i
     return 0
 
@@ -81,7 +76,7 @@ cdef inline Ranked find_last(const Strategy* strategy) noexcept nogil:
     cdef vec highest = splat(-1), place = splat(0), errors
     cdef Py_ssize_t i
     # Backwards, so that the highest place wins a tie.
-    for i in reversed(range(strategy.padded // LANES)):
+    for i in reversed(range(strategy.width // LANES)):
         errors = load(strategy.errors + i * LANES)
         place = where_less(highest, errors, load(strategy.places + i * LANES), place)
         highest = larger(errors, highest)
@@ -106,8 +101,8 @@ cdef inline void draw(
                 row[i] = low + span * uniforms[i * constants + j]
         done += size
     row = strategy.trial_errors + first
-    score(scorer, first, pad(count), NULL, row)
-    for i in range(pad(count) // LANES):
+    score(scorer, first, padded(count, CANDIDATE_BLOCK), NULL, row)
+    for i in range(padded(count, CANDIDATE_BLOCK) // LANES):
         store(row + i * LANES, smaller(load(row + i * LANES), splat(INFINITY)))
 
 
@@ -129,7 +124,7 @@ cdef inline void list_worst(Strategy* strategy) noexcept nogil:
         while bits == 0:
             word += 1
             bits = strategy.is_worst[word]
-        strategy.worst[r] = 64 * word + __builtin_ctzll(bits)
+        strategy.worst[r] = 64 * word + lowest_one(bits)
         bits &= bits - 1
 
 
@@ -150,7 +145,7 @@ cdef inline Ranked admit(
         if not precedes(entrant, last):
             continue
         for j in range(constants):
-            strategy.constants[j * strategy.padded + entrant.place] = constant_row(scorer, j)[first + r]
+            strategy.constants[j * strategy.width + entrant.place] = constant_row(scorer, j)[first + r]
         set_error(strategy, entrant.place, entrant.error)
         set_error(strategy, last.place, NAN)
         flip(strategy, entrant.place)
@@ -170,16 +165,16 @@ cdef inline void make_trials(
     cdef double low = strategy.alpha_low, span = strategy.alpha_span
     cdef const double* current = strategy.constants
     cdef double* trials = constant_row(scorer, 0)
-    cdef Py_ssize_t stride = scorer.stride, padded = strategy.padded, i
+    cdef Py_ssize_t stride = scorer.stride, width = strategy.width, i
     cdef vec alpha, value
     cdef double best[MOST_CONSTANTS]
     cdef Py_ssize_t j
     for j in range(constants):
-        best[j] = current[j * padded + leader]
-    for i in range(padded // LANES):
+        best[j] = current[j * width + leader]
+    for i in range(width // LANES):
         alpha = low + span * load(uniforms + i * LANES)
         for j in range(constants):
-            value = load(current + j * padded + i * LANES)
+            value = load(current + j * width + i * LANES)
             store(trials + j * stride + i * LANES, value + alpha * (best[j] - value))
 
 
@@ -191,16 +186,16 @@ cdef inline Ranked keep_better(Strategy* strategy, const Scorer* scorer, int con
     cdef const double* trials = constant_row(scorer, 0)
     cdef const double* trial_errors = strategy.trial_errors
     cdef const double* places = strategy.places
-    cdef Py_ssize_t stride = scorer.stride, padded = strategy.padded, i, at
+    cdef Py_ssize_t stride = scorer.stride, width = strategy.width, i, at
     cdef vec low = splat(INFINITY), high = splat(-1), place = splat(1e9), tried, before, error
     cdef Py_ssize_t j
-    for i in range(padded // LANES):
+    for i in range(width // LANES):
         at = i * LANES
         tried, before = load(trial_errors + at), load(errors + at)
         error = smaller(tried, before)
         store(errors + at, error)
         for j in range(constants):
-            kept = current + j * padded + at
+            kept = current + j * width + at
             store(kept, where_less(tried, before, load(trials + j * stride + at), load(kept)))
         place = where_less(error, low, load(places + at), place)
         low = smaller(error, low)
@@ -223,11 +218,11 @@ cdef inline double evolve_sized(
     cdef double highest = 0
     draw(strategy, scorer, constants, init, 0, strategy.population)
     for j in range(constants):
-        for i in range(strategy.padded):
-            strategy.constants[j * strategy.padded + i] = constant_row(scorer, j)[i]
-    for i in range(strategy.padded):
+        for i in range(strategy.width):
+            strategy.constants[j * strategy.width + i] = constant_row(scorer, j)[i]
+    for i in range(strategy.width):
         strategy.errors[i] = strategy.trial_errors[i] if i < kept else NAN
-    for i in range(strategy.padded // 64 + 1):
+    for i in range(strategy.width // 64 + 1):
         strategy.is_worst[i] = 0
     for i in range(kept, strategy.population):
         flip(strategy, i)
@@ -237,7 +232,7 @@ cdef inline double evolve_sized(
     for cycle in range(strategy.cycles):
         if unused == 0 and strategy.replaced:
             unused = min(strategy.cycles - cycle, strategy.pool // strategy.replaced)
-            entrants = strategy.padded
+            entrants = strategy.width
             draw(strategy, scorer, constants, new, entrants, unused * strategy.replaced)
         if drawn == 0:
             drawn = min(strategy.cycles - cycle, max(LARGEST_TAKE // strategy.population, 1))
@@ -245,13 +240,13 @@ cdef inline double evolve_sized(
         make_trials(strategy, scorer, constants, uniforms, best.place)
         uniforms += strategy.population
         drawn -= 1
-        score(scorer, 0, strategy.padded, strategy.errors, strategy.trial_errors)
+        score(scorer, 0, strategy.width, strategy.errors, strategy.trial_errors)
         best = keep_better(strategy, scorer, constants, &highest)
         best = admit(strategy, scorer, constants, entrants, highest, best)
         entrants += strategy.replaced
         unused -= 1
     for j in range(constants):
-        result[j] = strategy.constants[j * strategy.padded + best.place]
+        result[j] = strategy.constants[j * strategy.width + best.place]
     return best.error
 
 

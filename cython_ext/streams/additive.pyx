@@ -5,7 +5,6 @@ from libc.string cimport memcpy
 
 from hpcevo.kernels.streams.stream cimport Bank
 from hpcevo.kernels.streams.words cimport WORD_BLOCK, words_to_uniforms
-from hpcevo.kernels.vectors.memory cimport address
 
 
 cdef extern from *:
@@ -44,10 +43,6 @@ cdef Py_ssize_t fill(void* state, double* out, Py_ssize_t count) noexcept nogil:
 cdef class AdditiveBank(Bank):
     def __init__(self, states, Py_ssize_t reserve):
         """`states` has a row of the last 31 words, oldest first, for each lane."""
-        cdef const uint32_t* words = <uint32_t*>address(states)
-        cdef int lane
         self.source.fill = fill
         self.bits = 31
-        self.open(len(states), reserve, LAG * sizeof(uint32_t))
-        for lane in range(self.lanes):
-            memcpy(self.streams[lane].state, words + lane * LAG, LAG * sizeof(uint32_t))
+        self.open_from(states, reserve, LAG * sizeof(uint32_t))

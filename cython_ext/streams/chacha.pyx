@@ -5,17 +5,17 @@ from libc.string cimport memcpy
 
 from hpcevo.kernels.streams.stream cimport Bank
 from hpcevo.kernels.streams.words cimport words_to_uniforms
-from hpcevo.kernels.vectors.memory cimport address
 
 cdef enum:
     BLOCKS = 16  # made side by side, in vector lanes
     WORDS = 16 * BLOCKS
 
 cdef struct State:
-    uint32_t words[WORDS]
     uint32_t key[8]
     uint64_t counter
     Py_ssize_t left
+    char padding[16]  # so that the words start on a cache line
+    uint32_t words[WORDS]
 
 cdef uint32_t[4] TAG = [0x61707865, 0x3320646e, 0x79622d32, 0x6b206574]
 
@@ -75,10 +75,6 @@ cdef Py_ssize_t fill(void* opaque, double* out, Py_ssize_t count) noexcept nogil
 cdef class ChaChaBank(Bank):
     def __init__(self, keys, Py_ssize_t reserve):
         """`keys` has a row of 8 words for each lane."""
-        cdef const uint32_t* words = <uint32_t*>address(keys)
-        cdef int lane
         self.source.fill = fill
         self.bits = 32
-        self.open(len(keys), reserve, sizeof(State))
-        for lane in range(self.lanes):
-            memcpy((<State*>self.streams[lane].state).key, words + 8 * lane, 8 * sizeof(uint32_t))
+        self.open_from(keys, reserve, sizeof(State))

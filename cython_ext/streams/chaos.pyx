@@ -151,20 +151,15 @@ cdef class ChaosBank(Bank):
 
     def __init__(self, points, Py_ssize_t reserve, system, int axis, low, high, int stride, int zoom):
         """`points` has a row of x, y and z for each lane."""
-        cdef const double* starts = doubles(points)
-        cdef State* state
-        cdef int lane, i
+        cdef int lane
         self.rule = Rule(SYSTEMS.index(system), axis, stride, low, 1 / (high - low), float(10 ** <object>zoom))
         self.source.fill = fill
         self.source.fill_together = fill_together
         self.source.width = VECTORS * LANES
         self.bits = max(53 - 10 * zoom // 3, 1)
-        self.open(len(points), reserve, sizeof(State))
+        self.open_from(points, reserve, sizeof(State))
         for lane in range(self.lanes):
-            state = <State*>self.streams[lane].state
-            state.rule = &self.rule
-            for i in range(3):
-                state.point[i] = starts[3 * lane + i]
+            (<State*>self.streams[lane].state).rule = &self.rule
 
 
 def settle(system, starts, int steps):

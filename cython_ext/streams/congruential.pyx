@@ -91,7 +91,6 @@ cdef class CongruentialBank(Bank):
 
     def __init__(self, states, Py_ssize_t reserve, multiplier, increment, modulus, int dropped=0):
         """`states` is a uint64 for each lane."""
-        cdef const uint64_t* starts = <uint64_t*>address(states)
         cdef int i
         self.rule.multipliers[0] = multiplier
         self.rule.increments[0] = increment
@@ -100,14 +99,14 @@ cdef class CongruentialBank(Bank):
             self.rule.multipliers[i] = multiplier * self.rule.multipliers[i - 1] % modulus
             self.rule.increments[i] = jump(&self.rule, self.rule.increments[i - 1], 0)
         self.rule.dropped = dropped
-        self.rule.least = increment == 0
+        self.rule.least = 1 if increment == 0 else 0
         span = (modulus >> dropped) - self.rule.least
         self.rule.span = span
         self.bits = min(max(span.bit_length() - 1, 1), 53)
         self.source.fill = fill_minimal_standard if modulus == MERSENNE and increment == 0 else fill
-        self.open(len(states), reserve, sizeof(State))
+        self.open_from(states, reserve, sizeof(State))
         for i in range(self.lanes):
-            (<State*>self.streams[i].state)[0] = State(starts[i], &self.rule)
+            (<State*>self.streams[i].state).rule = &self.rule
 
     def natives(self, Py_ssize_t count):
         """The first lane's next outputs. Not to be mixed with other draws."""

@@ -5,11 +5,9 @@ The recurrence is one long subtraction, so it holds for pairs of values too, as 
 """
 
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy
 
 from hpcevo.kernels.streams.lockstep cimport ROUND, VECTORS, deal
 from hpcevo.kernels.streams.stream cimport Bank
-from hpcevo.kernels.vectors.memory cimport address
 from hpcevo.kernels.vectors.simd cimport LANES, as_vec, ivec, splat, vec
 
 cdef enum:
@@ -106,12 +104,8 @@ cdef Py_ssize_t fill(void* state, double* out, Py_ssize_t count) noexcept nogil:
 cdef class RanluxBank(Bank):
     def __init__(self, states, Py_ssize_t reserve):
         """`states` has a row of int64 for each lane: 12 words of 48 bits, oldest first, and minus the borrow."""
-        cdef const State* starts = <State*>address(states)
-        cdef int lane
         self.source.fill = fill
         self.source.fill_together = fill_together
         self.source.width = VECTORS * LANES
         self.bits = 24
-        self.open(len(states), reserve, sizeof(State))
-        for lane in range(self.lanes):
-            memcpy(self.streams[lane].state, starts + lane, sizeof(State))
+        self.open_from(states, reserve, sizeof(State))

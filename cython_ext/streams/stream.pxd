@@ -36,6 +36,7 @@ cdef class Bank:
     cdef list memory
     cdef readonly int bits  # how many of a uniform's leading bits the generator gives
     cdef int open(self, int lanes, Py_ssize_t reserve, Py_ssize_t state_size) except -1
+    cdef int open_from(self, object starts, Py_ssize_t reserve, Py_ssize_t state_size) except -1
 
 
 cdef void refill(Stream* stream, Py_ssize_t count) noexcept nogil

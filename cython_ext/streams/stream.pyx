@@ -2,7 +2,7 @@
 
 from libc.string cimport memcpy, memmove
 
-from hpcevo.kernels.vectors.memory cimport allocate, doubles
+from hpcevo.kernels.vectors.memory cimport address, allocate, doubles
 
 import numpy as np
 
@@ -81,6 +81,18 @@ cdef class Bank:
             self.streams[i].capacity = capacity
             self.streams[i].source = &self.source
             self.streams[i].state = states + i * state_size
+        return 0
+
+    cdef int open_from(self, object starts, Py_ssize_t reserve, Py_ssize_t state_size) except -1:
+        """Set up a stream for each row of the array `starts`, with a state that begins with that row."""
+        cdef const char* rows = <char*>address(starts)
+        cdef Py_ssize_t row_size = starts[0].nbytes
+        cdef int lane
+        if row_size > state_size:
+            raise ValueError("a row is longer than the generator's state")
+        self.open(len(starts), reserve, state_size)
+        for lane in range(self.lanes):
+            memcpy(self.streams[lane].state, rows + lane * row_size, row_size)
         return 0
 
     def draws(self):

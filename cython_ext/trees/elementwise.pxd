@@ -4,8 +4,7 @@ from hpcevo.kernels.trees.tree cimport ADD, COS, DIV, EXP, LOG, MUL, POW, SIN, S
 from hpcevo.kernels.vectors.attributes cimport template
 from hpcevo.kernels.vectors.simd cimport LANES, load, splat, store, vec
 from hpcevo.kernels.vectors.vector_math cimport (
-    begin_exp, begin_pow, begin_sine, begin_tanh, finish_exp, finish_pow, finish_sine, finish_tanh,
-    vlog, vsqrt,
+    begin_exp, begin_pow, begin_sine, begin_tanh, finish_exp, finish_pow, finish_sine, finish_tanh, vlog, vsqrt,
 )
 
 cdef enum:
@@ -79,6 +78,7 @@ cdef inline template in_halves(
 cdef inline void apply_to_tile(
     Symbol function, const double* a, const double* b, double* out, Py_ssize_t count
 ) noexcept nogil:
+    """Each branch passes a constant, so that each function gets a loop of its own."""
     if function == ADD:
         along(ADD, a, False, b, False, out, count)
     elif function == SUB:

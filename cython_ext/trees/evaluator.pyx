@@ -14,7 +14,7 @@ cdef enum:
     CANDIDATES = 128
 
 
-cdef class Evaluator:
+cdef class TreeEvaluator:
     """An interpreter for Python, on its own copy of a table. Call prepare() first, and from one thread."""
 
     cdef list memory
@@ -85,14 +85,14 @@ cdef bint is_tree(const Symbol* tree, Py_ssize_t length, int variables) noexcept
     return open_slots == 0
 
 
-cdef Evaluator for_one_tree(tree, inputs, target):
+cdef TreeEvaluator for_one_tree(tree, inputs, target):
     """A prepared evaluator that has copied only the columns that the tree uses."""
     cdef dict used = {}
     symbols = [
         symbol if symbol < VARIABLE else VARIABLE + used.setdefault(symbol - VARIABLE, len(used))
         for symbol in np.asarray(tree).tolist()
     ]
-    return Evaluator(inputs.take(list(used), axis=0), target, len(symbols)).prepare(symbols)
+    return TreeEvaluator(inputs.take(list(used), axis=0), target, len(symbols)).prepare(symbols)
 
 
 def sum_of_squares(tree, constants, inputs, target):

@@ -8,7 +8,7 @@ from libc.math cimport INFINITY, sqrt
 
 from hpcevo.kernels.trees.expansion cimport FIRST_INPUT, MOST_STEPS, ONE, Program, Step, Term
 from hpcevo.kernels.trees.interpreter cimport apply
-from hpcevo.kernels.vectors.memory cimport allocate
+from hpcevo.kernels.vectors.memory cimport new_doubles
 
 cdef enum:
     # Below a block's rows stands the triangle of the blocks before.
@@ -26,7 +26,7 @@ cdef struct Block:
 
 cdef double* new_factor_scratch(list owner) except NULL:
     """A column of ones, one for each step, and the matrix."""
-    cdef double* scratch = <double*>allocate(owner, (1 + MOST_STEPS + CARRIED) * HEIGHT * sizeof(double))
+    cdef double* scratch = new_doubles(owner, (1 + MOST_STEPS + CARRIED) * HEIGHT)
     cdef int i
     for i in range(HEIGHT):
         scratch[i] = 1

@@ -8,17 +8,17 @@ they share each step's overhead.
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, isnan
 from libc.string cimport memcpy
 
 from hpcevo.kernels.trees.elementwise cimport TILE, along, apply_to_tile
-from hpcevo.kernels.trees.tree cimport ADD, CONSTANT, DIV, MUL, POW, SIN, SUB, VARIABLE, Symbol
+from hpcevo.kernels.trees.tree cimport ADD, CONSTANT, DIV, MUL, POW, SIN, SUB, VARIABLE, Symbol, arity
 from hpcevo.kernels.vectors.attributes cimport template
-from hpcevo.kernels.vectors.memory cimport allocate, doubles
+from hpcevo.kernels.vectors.blocks cimport PARTS, padded, sum_parts
+from hpcevo.kernels.vectors.memory cimport allocate, doubles, new_doubles
 from hpcevo.kernels.vectors.simd cimport LANES, less, load, splat, store, vec, where
 
 cdef enum:
-    SUMS = 8  # row i ends up in partial sum i % SUMS, whatever the width of the vectors
     FIRST_BLOCK = 32  # blocks of rows start short and double, so that hopeless candidates leave early
     BATCH = 128  # candidates at a time
     KEPT = 1 << 20  # values of constant-free subtrees that are kept from one call to the next
@@ -62,15 +62,7 @@ cdef struct Workspace:
     int* alive
     double* sums
 
-cdef double[SUMS] LANE_NUMBERS = [0, 1, 2, 3, 4, 5, 6, 7]
-
-
-cdef inline Py_ssize_t padded(Py_ssize_t count, Py_ssize_t block) noexcept nogil:
-    return (count + block - 1) & -block
-
-
-cdef inline double* new_doubles(list owner, Py_ssize_t count) except NULL:
-    return <double*>allocate(owner, count * sizeof(double))
+cdef double[PARTS] LANE_NUMBERS = [0, 1, 2, 3, 4, 5, 6, 7]
 
 
 cdef inline void copy_padded(
@@ -118,7 +110,7 @@ cdef Interpreter* new_interpreter(
     work.pitch[INPUT] = table.stride
     work.spare = new_doubles(owner, 2 * TILE)
     work.alive = <int*>allocate(owner, batch * sizeof(int))
-    work.sums = new_doubles(owner, batch * SUMS)
+    work.sums = new_doubles(owner, batch * PARTS)
     return interpreter
 
 
@@ -160,7 +152,8 @@ cdef void prepare(Interpreter* interpreter, const Symbol* tree, int length) noex
     cdef Step* step
     cdef int i, depends, constant = 0, shared = 0
     for i in range(length):
-        constant += tree[i] == CONSTANT
+        if tree[i] == CONSTANT:
+            constant += 1
     work.constants = constant
     work.step_count[ON_DATA] = work.step_count[ON_CONSTANTS] = work.step_count[ON_BOTH] = 0
     for i in range(length - 1, -1, -1):
@@ -173,7 +166,7 @@ cdef void prepare(Interpreter* interpreter, const Symbol* tree, int length) noex
             top.place, top.depends, top.step = place(SCALAR, constant), ON_CONSTANTS, NULL
         else:
             first = top
-            top -= tree[i] < SIN
+            top -= arity(tree[i]) - 1
             depends = first.depends | top.depends
             if depends == ON_BOTH:
                 share(first, &shared)
@@ -224,7 +217,7 @@ cdef inline void set_rows(
     const Table* table, Workspace* work, Py_ssize_t start, Py_ssize_t rows
 ) noexcept nogil:
     work.base[INPUT] = <double*>table.inputs + start
-    work.base[SHARED] = work.shared + start * work.keeps
+    work.base[SHARED] = work.shared + start if work.keeps else work.shared
     if start + rows > work.kept_rows:
         run_once(work, ON_DATA, rows)
         if work.keeps and start <= work.kept_rows:
@@ -238,7 +231,8 @@ cdef inline template across(
     cdef const double* a = at(work, step.a)
     cdef const double* b = at(work, step.b)
     cdef double* out = at(work, step.out)
-    cdef Py_ssize_t a_step = rows * (step.a.space == TEMPORARY), b_step = rows * (step.b.space == TEMPORARY)
+    cdef Py_ssize_t a_step = rows if step.a.space == TEMPORARY else 0
+    cdef Py_ssize_t b_step = rows if step.b.space == TEMPORARY else 0
     cdef int i
     if step.a.space == SCALAR:
         for i in range(count):
@@ -301,31 +295,27 @@ cdef inline template add_squares(
     double* sums, bint fresh, const double* values, const double* target, Py_ssize_t rows
 ) noexcept nogil:
     """Adds the rows' squared errors to the partial sums."""
-    cdef vec[SUMS] partial
+    cdef vec[PARTS] partial
     cdef vec square
     cdef Py_ssize_t i, row = 0
     cdef int k
-    for k in range(SUMS // LANES):
+    for k in range(PARTS // LANES):
         partial[k] = splat(0) if fresh else load(sums + k * LANES)
-    # Every block of rows starts at a multiple of 4 * SUMS, so the order does not depend on their lengths.
-    while row + 4 * SUMS <= rows:
-        for k in range(SUMS // LANES):
+    # Every block of rows starts at a multiple of 4 * PARTS, so the order does not depend on their lengths.
+    while row + 4 * PARTS <= rows:
+        for k in range(PARTS // LANES):
             i = row + k * LANES
-            square = squared_miss(values, target, i) + squared_miss(values, target, i + SUMS)
-            i += 2 * SUMS
-            partial[k] += square + (squared_miss(values, target, i) + squared_miss(values, target, i + SUMS))
-        row += 4 * SUMS
+            square = squared_miss(values, target, i) + squared_miss(values, target, i + PARTS)
+            i += 2 * PARTS
+            partial[k] += square + (squared_miss(values, target, i) + squared_miss(values, target, i + PARTS))
+        row += 4 * PARTS
     while row < rows:
-        for k in range(SUMS // LANES):
+        for k in range(PARTS // LANES):
             square = squared_miss(values, target, row + k * LANES)
             partial[k] += where(less(load(LANE_NUMBERS + k * LANES), splat(rows - row)), square, splat(0))
-        row += SUMS
-    for k in range(SUMS // LANES):
+        row += PARTS
+    for k in range(PARTS // LANES):
         store(sums + k * LANES, partial[k])
-
-
-cdef inline double total_of(const double* sums) noexcept nogil:
-    return ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
 
 
 cdef inline template batch_errors(
@@ -341,10 +331,10 @@ cdef inline template batch_errors(
     cdef double total
     for i in range(count):
         work.alive[alive] = i
-        alive += bounds == NULL or bounds[i] == bounds[i]
+        alive += bounds == NULL or not isnan(bounds[i])
     while alive and start < table.rows:
         rows = min(block, table.rows - start)
-        width = padded(rows, SUMS)
+        width = padded(rows, PARTS)
         set_rows(table, work, start, width)
         first = survivors = 0
         while first < alive:
@@ -353,13 +343,14 @@ cdef inline template batch_errors(
             values = at(work, work.result)
             for i in range(first, first + group):
                 candidate = work.alive[i]
-                sums = work.sums + candidate * SUMS
+                sums = work.sums + candidate * PARTS
                 add_squares(sums, start == 0, values, table.target + start, rows)
-                total = total_of(sums)
+                total = sum_parts(sums)
                 out[candidate] = total if total < INFINITY else INFINITY
                 work.alive[survivors] = candidate
                 survivors += total < (INFINITY if bounds == NULL else bounds[candidate])
-                values += width * (work.result.space == TEMPORARY)
+                if work.result.space == TEMPORARY:
+                    values += width
             first += group
         alive = survivors
         start += rows

@@ -7,6 +7,9 @@ from hpcevo.kernels.trees.tree cimport Symbol
 
 ctypedef uint8_t Codon
 
+cpdef enum:
+    CODON_VALUES = 256
+
 cpdef enum Kind:
     END, OPEN, CLOSE, COMMA, NUMBER, NAME, CALL, INFIX
 
@@ -45,7 +48,7 @@ cdef struct Mapper:
     Token* tokens
     const Token* token
 
-# `tables` is a hpcevo.problems.grammars.tables.Tables, whose grammar is known to derive only formulas.
+# `tables` is a hpcevo.problems.grammars.compiler.CompiledGrammar, which is known to derive only formulas.
 cdef Mapper* new_mapper(list owner, object tables, int max_codons, int wraps, int max_nodes) except NULL
 
 # Both say whether the individual is still valid.

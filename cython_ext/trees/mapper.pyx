@@ -7,11 +7,11 @@ from libc.stdlib cimport strtod
 from libc.string cimport memcpy, memmove
 
 from hpcevo.kernels.trees.tree cimport CONSTANT, MUL, POW, SIN, SUB
-from hpcevo.kernels.vectors.memory cimport address, allocate
+from hpcevo.kernels.vectors.bits cimport only_if
+from hpcevo.kernels.vectors.memory cimport address, allocate, new_doubles
 
 cdef enum:
     MAX_TEXT = 16384  # a longer formula is invalid
-    CODON_VALUES = 256
     COPIED = 4  # a choice's first non-terminals are copied without looking at their number
     NON_TERMINAL = -1
     BODY_END = -2
@@ -58,7 +58,7 @@ cdef Mapper* new_mapper(list owner, object tables, int max_codons, int wraps, in
     mapper.tokens = <Token*>allocate(owner, (MAX_TEXT + 1) * sizeof(Token))
     # A sign can make two nodes, of which one is a constant.
     mapper.tree = <Symbol*>allocate(owner, 2 * MAX_TEXT * sizeof(Symbol))
-    mapper.constants = <double*>allocate(owner, 2 * MAX_TEXT * sizeof(double))
+    mapper.constants = new_doubles(owner, 2 * MAX_TEXT)
     return mapper
 
 
@@ -77,7 +77,7 @@ cdef bint derive(Mapper* mapper, const Codon* genome, int length) noexcept nogil
             return False
         # Reading the next rule back from the stack would wait for the copy below.
         waiting = pending[depth - 1]
-        rule = choices[pick].first | (waiting & -<int32_t>(count == 0))
+        rule = choices[pick].first | only_if(count == 0, waiting)
         memcpy(pending + depth, choices[pick].rules, COPIED * sizeof(int32_t))
         if count > COPIED:
             memcpy(pending + depth, choices[pick].rules, count * sizeof(int32_t))

@@ -4,7 +4,7 @@ import numpy as np
 
 from hpcevo.kernels.trees.interpreter cimport CANDIDATE_BLOCK, apply
 from hpcevo.kernels.trees.tree cimport CONSTANT, VARIABLE, Symbol, arity
-from hpcevo.kernels.vectors.memory cimport address, allocate, doubles
+from hpcevo.kernels.vectors.memory cimport address, doubles, new_doubles
 from hpcevo.kernels.vectors.simd cimport LANES, splat, store
 
 
@@ -26,7 +26,8 @@ cdef void slopes(const System* system, const double* state, double* out) noexcep
     for i in range(system.nodes - 1, -1, -1):
         symbol, first = system.trees[i], top
         top += (1 - arity(symbol)) * CANDIDATE_BLOCK
-        constant -= symbol == CONSTANT
+        if symbol == CONSTANT:
+            constant -= 1
         if symbol < CONSTANT:
             apply(symbol, first, top, top, CANDIDATE_BLOCK)
         else:
@@ -62,14 +63,15 @@ def integrate(equations, start, double step, Py_ssize_t discard, Py_ssize_t rows
     cdef System system
     system.size, system.nodes, system.trees = len(equations), len(trees), <Symbol*>address(trees)
     system.constants_end = doubles(constants) + len(constants)
-    system.stack = <double*>allocate(memory, (system.nodes + 1) * CANDIDATE_BLOCK * sizeof(double))
-    cdef double* scratch = <double*>allocate(memory, 5 * system.size * sizeof(double))
+    system.stack = new_doubles(memory, (system.nodes + 1) * CANDIDATE_BLOCK)
+    cdef double* scratch = new_doubles(memory, 5 * system.size)
     cdef double* state = doubles(current)
     cdef double* out = doubles(path)
     cdef Py_ssize_t row, i
     with nogil:
         for row in range(-discard, rows):
-            for i in range(system.size if row >= 0 else 0):
-                out[i * rows + row] = state[i]
+            if row >= 0:
+                for i in range(system.size):
+                    out[i * rows + row] = state[i]
             advance(&system, state, step, scratch)
     return path

@@ -36,6 +36,7 @@ cdef inline void compute_coefficients(const Scorer* scorer, int first, int count
     cdef const double* b
     cdef double* out = operands + scorer.expansion.coefficients.inputs * scorer.stride
     cdef Step step
+    cdef double sign
     cdef Py_ssize_t s, i
     for s in range(scorer.expansion.coefficients.length):
         step = scorer.expansion.coefficients.steps[s]
@@ -45,8 +46,9 @@ cdef inline void compute_coefficients(const Scorer* scorer, int first, int count
             for i in range(count // LANES):
                 store(out + i * LANES, load(a + i * LANES) * load(b + i * LANES))
         elif step.function == ADD or step.function == SUB:
+            sign = 1.0 if step.function == ADD else -1.0
             for i in range(count // LANES):
-                store(out + i * LANES, load(a + i * LANES) + (1.0 - 2 * step.function) * load(b + i * LANES))
+                store(out + i * LANES, load(a + i * LANES) + sign * load(b + i * LANES))
         else:
             apply(step.function, a, b, out, count)
         out += scorer.stride

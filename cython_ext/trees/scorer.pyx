@@ -2,8 +2,9 @@
 
 from hpcevo.kernels.trees.expansion cimport MOST_STEPS, expand
 from hpcevo.kernels.trees.factoring cimport factor, new_factor_scratch
-from hpcevo.kernels.trees.interpreter cimport new_interpreter, new_table, prepare
-from hpcevo.kernels.vectors.memory cimport address, allocate, doubles
+from hpcevo.kernels.trees.interpreter cimport CANDIDATE_BLOCK, new_interpreter, new_table, prepare
+from hpcevo.kernels.vectors.blocks cimport padded
+from hpcevo.kernels.vectors.memory cimport address, allocate, doubles, new_doubles
 
 import numpy as np
 
@@ -13,7 +14,7 @@ cdef Scorer* new_scorer(list owner, const Table* table, int max_nodes, int candi
     cdef int operands = FIRST_INPUT + (max_nodes + 1) // 2 + MOST_STEPS, i
     scorer.interpreter = new_interpreter(owner, table, max_nodes, candidates)
     scorer.stride = candidates
-    scorer.operands = <double*>allocate(owner, operands * scorer.stride * sizeof(double))
+    scorer.operands = new_doubles(owner, operands * scorer.stride)
     scorer.scratch = new_factor_scratch(owner)
     for i in range(candidates):
         scorer.operands[i] = 1
@@ -44,13 +45,13 @@ cdef void load_tree(Scorer* scorer, const Symbol* tree, int length, int constant
 def scores(tree, candidates, inputs, target):
     """For tests: the error of each row of constants, and whether the tree was reduced."""
     cdef list owner = []
-    cdef int count = len(candidates), constants = candidates.shape[1], padded = (count + 7) & ~7, i, j
+    cdef int count = len(candidates), constants = candidates.shape[1], stride = padded(count, CANDIDATE_BLOCK), i, j
     symbols = np.array(tree, np.int32)
-    cdef Scorer* scorer = new_scorer(owner, new_table(owner, inputs, target), len(tree), padded)
+    cdef Scorer* scorer = new_scorer(owner, new_table(owner, inputs, target), len(tree), stride)
     load_tree(scorer, <Symbol*>address(symbols), len(tree), constants)
     for i in range(count):
         for j in range(constants):
             constant_row(scorer, j)[i] = candidates[i, j]
-    result = np.empty(padded)
-    score(scorer, 0, padded, NULL, doubles(result))
+    result = np.empty(stride)
+    score(scorer, 0, stride, NULL, doubles(result))
     return np.fmin(result[:count], np.inf), scorer.reduced

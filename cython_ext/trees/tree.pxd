@@ -4,8 +4,8 @@ from libc.stdint cimport int32_t
 
 ctypedef int32_t Symbol
 
-# The functions are in the order of hpcevo.expressions.FUNCTIONS. Variable i is VARIABLE + i.
-cdef enum:
+# Functions of two arguments, of one, and leaves. Variable i is VARIABLE + i. hpcevo.expressions has the names.
+cpdef enum:
     ADD, SUB, MUL, DIV, POW
     SIN, COS, EXP, LOG, SQRT, TANH, SQUARE
     CONSTANT
@@ -13,6 +13,7 @@ cdef enum:
 
 
 cdef inline int arity(Symbol symbol) noexcept nogil:
+    # Without a branch, since a tree's symbols are unpredictable.
     return (symbol < SIN) + (symbol < CONSTANT)
 
 

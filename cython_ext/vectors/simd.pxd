@@ -43,6 +43,20 @@ cdef extern from *:
     static inline vec smaller(vec a, vec b) { return where(less(a, b), a, b); }
     static inline vec larger(vec a, vec b) { return where(less(b, a), a, b); }
     #endif
+    #if LANES == 8
+    #define ZIP_ORDER(o) o, o + 8, o + 1, o + 9, o + 2, o + 10, o + 3, o + 11
+    #elif LANES == 4
+    #define ZIP_ORDER(o) o, o + 4, o + 1, o + 5
+    #else
+    #define ZIP_ORDER(o) o, o + 2
+    #endif
+    #ifdef __clang__
+    #define ZIP(a, b, o) __builtin_shufflevector(a, b, ZIP_ORDER(o))
+    #else
+    #define ZIP(a, b, o) __builtin_shuffle(a, b, (ivec){ZIP_ORDER(o)})
+    #endif
+    #define zip_low(a, b) ZIP(a, b, 0)
+    #define zip_high(a, b) ZIP(a, b, LANES / 2)
     """
     enum:
         LANES
@@ -61,6 +75,9 @@ cdef extern from *:
     # Both give `b` where either is NaN.
     vec smaller(vec a, vec b) noexcept nogil
     vec larger(vec a, vec b) noexcept nogil
+    # The lanes of a and b in turn, from their lower or upper halves.
+    vec zip_low(vec a, vec b) noexcept nogil
+    vec zip_high(vec a, vec b) noexcept nogil
 
 
 cdef inline vec load(const double* source) noexcept nogil:

@@ -10,9 +10,7 @@
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int64_t
 
-from hpcevo.kernels.vectors.simd cimport (
-    LANES, as_bits, as_vec, equal, ivec, larger, less, smaller, splat, vec, where,
-)
+from hpcevo.kernels.vectors.simd cimport LANES, as_bits, as_vec, equal, ivec, larger, less, smaller, splat, vec, where
 
 
 cdef extern from *:

@@ -16,7 +16,7 @@ from hpcevo.core.textfile import read_text
 from hpcevo.expressions import to_python
 from hpcevo.kernels.searches.ge import Population
 from hpcevo.problems.grammars.bnf import MAX_BYTES
-from hpcevo.problems.grammars.tables import compile_grammar
+from hpcevo.problems.grammars.compiler import compile_grammar
 from hpcevo.problems.regression import Regression
 
 if TYPE_CHECKING:

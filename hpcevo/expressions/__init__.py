@@ -1,6 +1,6 @@
 """Expression trees, as flat sequences of symbols in prefix order, and the text that they print as.
 
-A symbol is a function's place in FUNCTIONS, CONSTANT, or VARIABLE + i. Constants are numbered in that order.
+A symbol is a function, CONSTANT, or VARIABLE + i. The kernels number them, and this module names them.
 """
 
 import keyword
@@ -8,13 +8,52 @@ import math
 import operator
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-FUNCTIONS = ("add", "sub", "mul", "div", "pow", "sin", "cos", "exp", "log", "sqrt", "tanh", "square")
-ADD, SUB, MUL, DIV, POW, SIN, COS, EXP, LOG, SQRT, TANH, SQUARE, CONSTANT, VARIABLE = range(14)
+from hpcevo.kernels.trees.tree import (
+    ADD,
+    CONSTANT,
+    COS,
+    DIV,
+    EXP,
+    LOG,
+    MUL,
+    POW,
+    SIN,
+    SQRT,
+    SQUARE,
+    SUB,
+    TANH,
+    VARIABLE,
+    argument_count,
+)
+
+arity: Callable[[int], int] = argument_count
+
+_NAMES = {
+    ADD: "add",
+    SUB: "sub",
+    MUL: "mul",
+    DIV: "div",
+    POW: "pow",
+    SIN: "sin",
+    COS: "cos",
+    EXP: "exp",
+    LOG: "log",
+    SQRT: "sqrt",
+    TANH: "tanh",
+    SQUARE: "square",
+}
+_NUMPY_NAMES = {POW: "power", DIV: "divide"}
+FUNCTIONS = tuple(_NAMES[symbol] for symbol in range(CONSTANT))
+"""Each function's name, in the place of its symbol."""
+CALLS = {name: symbol for symbol, name in (*_NAMES.items(), *_NUMPY_NAMES.items())} | {"ln": LOG}
+"""The names by which a formula or a grammar may call a function."""
+TYPESET_SIGNS = {"−": "-", "–": "-", "×": "*", "·": "*", "∗": "*", "÷": "/"}
+"""What papers and word processors put in the place of the signs on a keyboard."""
 # What a solution may refer to besides its variables, and what it is usually evaluated with.
-_RESERVED = {*FUNCTIONS[SIN:], "power", "divide", "inf", "nan", "np"}
+_RESERVED = {*FUNCTIONS[SIN:], *_NUMPY_NAMES.values(), "inf", "nan", "np"}
 
 _SUM, _PRODUCT, _ATOM = range(3)
 _OPERATORS = {
@@ -23,11 +62,6 @@ _OPERATORS = {
     MUL: ("*", _PRODUCT, operator.mul),
     DIV: ("/", _PRODUCT, operator.truediv),
 }
-
-
-def arity(symbol: int) -> int:
-    """The number of a symbol's arguments."""
-    return 2 if symbol < SIN else 1 if symbol < CONSTANT else 0
 
 
 class _Term(NamedTuple):
@@ -40,7 +74,7 @@ class _Term(NamedTuple):
 def _joined(symbol: int, left: _Term, right: _Term) -> _Term:
     # Python's own ** gives complex numbers and its / raises, where NumPy gives NaN and infinity.
     if symbol == POW or (symbol == DIV and left.number is not None and right.number == 0):
-        return _Term(f"{'power' if symbol == POW else 'divide'}({left.text}, {right.text})")
+        return _Term(f"{_NUMPY_NAMES[symbol]}({left.text}, {right.text})")
     sign, binding, compute = _OPERATORS[symbol]
     first = f"({left.text})" if left.binding < binding else left.text
     # Even a + (b + c) keeps its brackets, since rounding depends on the order.

@@ -7,19 +7,28 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hpcevo.core.errors import InputError, choose
-from hpcevo.expressions import ADD, CONSTANT, DIV, FUNCTIONS, MUL, POW, SIN, SQUARE, SUB, VARIABLE, arity
+from hpcevo.expressions import (
+    ADD,
+    CALLS,
+    CONSTANT,
+    DIV,
+    MUL,
+    POW,
+    SQUARE,
+    SUB,
+    TYPESET_SIGNS,
+    VARIABLE,
+    arity,
+)
 
 MAX_CHARACTERS = 100_000
 MAX_DEPTH = 1000
 """Of operations. Python itself takes at most 200 levels of brackets."""
 
 _OPERATORS = {ast.Add: ADD, ast.Sub: SUB, ast.Mult: MUL, ast.Div: DIV, ast.Pow: POW}
-_CALLS = {name: FUNCTIONS.index(name) for name in FUNCTIONS[SIN:]}
-_CALLS |= {"ln": _CALLS["log"], "pow": POW, "power": POW, "divide": DIV}
 _NUMBERS = {"pi": math.pi, "π": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan}
-# How people type formulas, or paste them from a paper.
-_SIGNS = str.maketrans({"^": "**", "−": "-", "×": "*", "·": "*", "÷": "/"})
-_ALLOWED = f"numbers, variables, + - * / ** ^, brackets, {', '.join(_CALLS)}"
+_SIGNS = str.maketrans(TYPESET_SIGNS | {"^": "**"})
+_ALLOWED = f"numbers, variables, + - * / ** ^, brackets, {', '.join(CALLS)}"
 _TOO_DEEP = f"the formula is nested too deeply; the limits are {MAX_DEPTH} operations and 200 brackets"
 _HINT = "write every product with *, and decimals with a point"
 _WORD = re.compile(r"(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|[^-+*/(), ]+", re.ASCII)
@@ -67,7 +76,7 @@ def _operation(node: ast.expr, words: list[str]) -> tuple[int, Sequence[ast.expr
         case ast.UnaryOp(ast.USub(), operand):
             return MUL, [ast.Constant(-1), operand]
         case ast.Call(ast.Name(name), arguments, []) if (word := words[int(name[1:])]).isidentifier():
-            symbol = _CALLS[choose(word, _CALLS, "function")]
+            symbol = CALLS[choose(word, CALLS, "function")]
             if len(arguments) != arity(symbol):
                 raise InputError(f"{word} takes {arity(symbol)} argument(s), not {len(arguments)}")
             return symbol, arguments

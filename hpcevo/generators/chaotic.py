@@ -16,7 +16,7 @@ Range = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Sampling:
+class ChaosOptions:
     stride: Annotated[int, Interval(ge=1, le=10_000)] = 1
     zoom: Annotated[int, Interval(ge=0, le=12)] = 0
 
@@ -31,7 +31,7 @@ class Chaotic(Family):
     """Where starts are drawn from."""
     axis: int = 0
 
-    Options = Sampling
+    Options = ChaosOptions
     has_natives = False
     lockstep = True
 

@@ -48,7 +48,9 @@ class Congruential(Family):
 
     def reference(self, seed: int, reserve: int, **options: Any) -> Bank:
         constants = self.constants | options
-        state = seed % constants["modulus"] or int(not constants["increment"])
+        state = seed % constants["modulus"]
+        if state == 0 and not constants["increment"]:
+            state = 1  # as in C++, since 0 would never change
         return CongruentialBank(np.array([state], np.uint64), reserve, **constants)
 
 

@@ -42,7 +42,9 @@ class Ranlux24(Family):
         modulus = 2147483563
         start = (seed or 19780503) % modulus or 1
         digits = np.array([start * pow(40014, i + 1, modulus) % modulus % 2**24 for i in range(24)])
-        return RanluxBank(np.array([[*(digits[::2] | digits[1::2] << 24), -int(digits[-1] == 0)]]), reserve)
+        words = digits[::2] | digits[1::2] << 24
+        borrow = -1 if digits[-1] == 0 else 0
+        return RanluxBank(np.array([[*words, borrow]]), reserve)
 
 
 class TrueRandom(Family):

@@ -55,7 +55,9 @@ class Streams:
         if slot not in self._banks:
             generator = self._generators[slot]
             key = f"{self.seed if slot in self._seeded else 0} {slot}"
-            room = max(reserve, ahead * generator.family.lockstep, DEFAULT_RESERVE if lanes == 1 else 1)
+            room = max(reserve, DEFAULT_RESERVE if lanes == 1 else 1)
+            if generator.family.lockstep:
+                room = max(room, ahead)
             self._banks[slot] = generator.family.open(key, lanes, room, **generator.options)
         return self._banks[slot]
 

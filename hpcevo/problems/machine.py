@@ -26,7 +26,7 @@ class Machine(Problem):
 
     @property
     def writable(self) -> int:
-        return self.memory - self.inputs * self.protected
+        return self.memory - self.inputs if self.protected else self.memory
 
     def content(self) -> Sequence[Any]:
         return [self.model, self.memory, self.outputs, self.inputs, self.protected]

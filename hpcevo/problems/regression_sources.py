@@ -153,7 +153,9 @@ def _target(
     formula: Expression, names: Sequence[str], inputs: np.ndarray, options: GeneratedOptions, of: str = ""
 ) -> np.ndarray:
     target = evaluate(*formula, inputs)
-    for row in np.flatnonzero(~np.isfinite(target))[:1]:
+    finite = np.isfinite(target)
+    if not finite.all():
+        row = finite.argmin()
         point = ", ".join(f"{name} = {value:.6g}" for name, value in zip(names, inputs[:, row], strict=True))
         raise InputError(f"it gives {target[row]} in row {row + 1}, at {point:.200}")
     if options.noise:
@@ -203,8 +205,9 @@ def from_ode(label: str, options: OdeOptions, files: JobFiles | None = None) -> 
             _check_work(equations.values(), 4 * (options.discard + options.rows))
     start = [options.start[name] for name in names]
     path = integrate(list(equations.values()), start, options.step, options.discard, options.rows)
-    for row in np.flatnonzero(~np.isfinite(path).all(axis=0))[:1]:
-        steps = options.discard + row
+    finite = np.isfinite(path).all(axis=0)
+    if not finite.all():
+        steps = options.discard + finite.argmin()
         raise InputError(
             f"the path is not finite after {steps} steps; try a smaller `step` or another `start`"
         )

@@ -19,7 +19,7 @@ from gplearn._program import _Program
 from gplearn.functions import _Function
 
 from hpcevo.expressions import CONSTANT, EXP, FUNCTIONS, SIN, VARIABLE, arity
-from hpcevo.kernels.trees.evaluator import Evaluator
+from hpcevo.kernels.trees.evaluator import TreeEvaluator
 from tests.benchmarks.harness import Row, side_by_side
 from tests.benchmarks.operon_peer import dataset
 from tests.trees import random_tree
@@ -46,7 +46,7 @@ def grown(rng, nodes, functions):
 def cases(nodes, functions):
     """Three trees and their constants, with values that float32 can hold."""
     rng = np.random.default_rng(nodes)
-    probe = Evaluator(rng.uniform(-1, 1, (3, 2000)), np.zeros(2000), nodes)
+    probe = TreeEvaluator(rng.uniform(-1, 1, (3, 2000)), np.zeros(2000), nodes)
     found = []
     while len(found) < 3:
         tree = grown(rng, nodes, functions)
@@ -59,7 +59,7 @@ def cases(nodes, functions):
 
 
 def ours(tree, constants, inputs, target):
-    evaluator, symbols = Evaluator(inputs, target, len(tree)), np.array(tree, np.int32)
+    evaluator, symbols = TreeEvaluator(inputs, target, len(tree)), np.array(tree, np.int32)
     return lambda: evaluator.prepare(symbols).errors(constants)
 
 

@@ -14,7 +14,7 @@ import pyoperon as op
 from scipy.optimize import least_squares
 
 from hpcevo.expressions import ADD, CONSTANT, FUNCTIONS, MUL, VARIABLE
-from hpcevo.kernels.trees.evaluator import Evaluator, evaluate
+from hpcevo.kernels.trees.evaluator import TreeEvaluator, evaluate
 
 NODE_TYPES = [getattr(op.NodeType, name.capitalize()) for name in FUNCTIONS]
 
@@ -111,7 +111,7 @@ def search(problem, seed, functions, watch, population=50, max_length=15):
 
 def refitted_error(problem, tree, constants):
     """The tree's error once its constants are refitted in float64."""
-    evaluator = Evaluator(problem.inputs, problem.target, len(tree)).prepare(tree)
+    evaluator = TreeEvaluator(problem.inputs, problem.target, len(tree)).prepare(tree)
     fit = least_squares(
         lambda c: evaluator.predict(c) - problem.target,
         constants,

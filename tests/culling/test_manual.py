@@ -13,7 +13,7 @@ from hpcevo.algorithms.ge import DEFAULT_GRAMMAR, GeParameters
 from hpcevo.algorithms.stop_rules.cull_model import parse_model
 from hpcevo.core.errors import InputError
 from hpcevo.job.study import Study
-from hpcevo.problems.grammars.tables import compile_grammar
+from hpcevo.problems.grammars.compiler import compile_grammar
 
 
 def page(name):

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from hpcevo import kernels
 from hpcevo.expressions import ADD, CONSTANT, FUNCTIONS, MUL, SIN, SQUARE, VARIABLE
-from hpcevo.kernels.trees.evaluator import Evaluator, evaluate
+from hpcevo.kernels.trees.evaluator import TreeEvaluator, evaluate
 from tests.kernels.test_vector_math import SPECIAL, ULPS, ours, samples
 from tests.trees import numpy_values, random_tree
 
@@ -73,7 +73,7 @@ def test_small_trees_are_close_to_plain_numpy():
 @given(seeds, st.sampled_from([1, 5, 100, 131]))
 def test_errors_are_sums_of_squares_however_they_are_asked_for(seed, candidates):
     tree, constants, inputs, target = random_case(seed, candidates=candidates)
-    evaluator = Evaluator(inputs, target, 40).prepare(tree)
+    evaluator = TreeEvaluator(inputs, target, 40).prepare(tree)
     errors = evaluator.errors(constants)
     for error, column in zip(errors, constants.T, strict=True):
         with np.errstate(all="ignore"):
@@ -86,7 +86,7 @@ def test_errors_are_sums_of_squares_however_they_are_asked_for(seed, candidates)
 @given(seeds)
 def test_abandoning_changes_no_error_below_its_bound(seed):
     tree, constants, inputs, target = random_case(seed, candidates=140)
-    evaluator = Evaluator(inputs, target, 40)
+    evaluator = TreeEvaluator(inputs, target, 40)
     errors = evaluator.prepare(tree).errors(constants)
     with np.errstate(all="ignore"):
         bounds = errors * np.random.default_rng(seed).choice(
@@ -100,18 +100,18 @@ def test_abandoning_changes_no_error_below_its_bound(seed):
 
 
 def test_a_hopeless_candidate_stops_early():
-    evaluator = Evaluator(np.ones((1, 100_000)), np.zeros(100_000), 3).prepare([MUL, CONSTANT, VARIABLE])
+    evaluator = TreeEvaluator(np.ones((1, 100_000)), np.zeros(100_000), 3).prepare([MUL, CONSTANT, VARIABLE])
     assert evaluator.error([1]) == 100_000
     assert 10 <= evaluator.error([1], 10) <= 32
 
 
 def test_one_workspace_serves_tree_after_tree():
     _, _, inputs, target = random_case(3)
-    rng, shared = np.random.default_rng(0), Evaluator(inputs, target, 40)
+    rng, shared = np.random.default_rng(0), TreeEvaluator(inputs, target, 40)
     for _ in range(200):
         tree = random_tree(rng, int(rng.integers(1, 40)))
         constants = rng.normal(size=(tree.count(CONSTANT), 9))
-        fresh = Evaluator(inputs, target, len(tree)).prepare(tree)
+        fresh = TreeEvaluator(inputs, target, len(tree)).prepare(tree)
         assert np.array_equal(shared.prepare(tree).errors(constants), fresh.errors(constants))
 
 
@@ -122,7 +122,7 @@ def test_a_million_rows_take_little_more_memory_than_their_table():
     constants = np.linspace(-1, 2, 21)
     target = numpy_values(tree, constants, x) + 1
     tracemalloc.start()
-    errors = Evaluator(x, target, len(tree)).prepare(tree).errors(np.c_[constants, constants])
+    errors = TreeEvaluator(x, target, len(tree)).prepare(tree).errors(np.c_[constants, constants])
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert errors == pytest.approx(1_000_000, rel=1e-12)
@@ -134,7 +134,7 @@ def test_a_million_rows_take_little_more_memory_than_their_table():
 )
 def test_python_cannot_pass_what_would_corrupt_memory(tree):
     with pytest.raises(ValueError, match="tree"):
-        Evaluator(np.ones((1, 4)), np.ones(4), 3).prepare(tree)
+        TreeEvaluator(np.ones((1, 4)), np.ones(4), 3).prepare(tree)
 
 
 @cache
@@ -147,7 +147,7 @@ def digest():
     ]
     for seed in range(150):
         tree, constants, inputs, target = random_case(seed, candidates=11)
-        results.append(Evaluator(inputs, target, 40).prepare(tree).errors(constants))
+        results.append(TreeEvaluator(inputs, target, 40).prepare(tree).errors(constants))
     values = np.concatenate(results)
     return hashlib.sha256(np.where(np.isnan(values), 0.1, values).tobytes()).hexdigest()
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from hpcevo.core.errors import InputError, choose, within
+from hpcevo.expressions import TYPESET_SIGNS
+from hpcevo.kernels.trees.mapper import CODON_VALUES
 
-CODON_VALUES = 256
 MAX_BYTES = 100_000
 MAX_RULES = 1000
 
@@ -23,8 +24,7 @@ _PIECE = re.compile(
     )""",
     re.VERBOSE,
 )
-# What papers and word processors put in the place of the signs on a keyboard.
-_TYPESET = str.maketrans("−–×·∗÷⟨⟩“”‘’", "--***/<>\"\"''")
+_TYPESET = str.maketrans(TYPESET_SIGNS) | str.maketrans("⟨⟩“”‘’", "<>\"\"''")
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from hpcevo.core.errors import InputError, choose, within
-from hpcevo.expressions import ADD, SUB, arity
+from hpcevo.expressions import ADD, CALLS, SUB, arity
 from hpcevo.kernels.trees.mapper import Kind
 from hpcevo.problems.grammars.bnf import Choice, Grammar
-from hpcevo.problems.grammars.lexicon import CALLS, OPERATORS, Lexicon, Token
+from hpcevo.problems.grammars.lexicon import OPERATORS, Lexicon, Token
 
 MAX_STEPS = 150_000
 _MAX_OPEN = 64
@@ -183,7 +183,9 @@ def _refuse_unknown_words(rules: Iterable[list[Choice]], lexicon: Lexicon) -> No
     known = b" ".join(lexicon.words)
     for choice in (choice for choices in rules for choice in choices):
         for place, piece in enumerate(choice):
-            for match in () if piece.is_symbol else _WORD.finditer(piece.text):
+            if piece.is_symbol:
+                continue
+            for match in _WORD.finditer(piece.text):
                 word, rest = lexicon.spelled(match[0]), piece.text[match.end() :]
                 before = choice[max(place - 1, 0) : place] if match.start() == 0 else ()
                 after = () if rest else choice[place + 1 : place + 2]

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from hpcevo.expressions import ADD, CONSTANT, DIV, FUNCTIONS, LOG, MUL, POW, SUB, VARIABLE
+from hpcevo.expressions import ADD, CALLS, CONSTANT, DIV, MUL, POW, SUB, VARIABLE
 from hpcevo.kernels.trees.mapper import Kind
 
 OPERATORS = {"+": ADD, "-": SUB, "*": MUL, "/": DIV, "**": POW, "^": POW}
-CALLS = {name: symbol for symbol, name in enumerate(FUNCTIONS)} | {"power": POW, "divide": DIV, "ln": LOG}
 _DIGITS = "0123456789"
 # The states that read a number such as 1.5e-3: what leads on from each, and whether a number may end there.
 _NUMBER = {

@@ -5,7 +5,7 @@ import pytest
 
 from hpcevo.expressions import to_python
 from hpcevo.kernels.trees.mapper import map_genome
-from hpcevo.problems.grammars.tables import compile_grammar
+from hpcevo.problems.grammars.compiler import compile_grammar
 from tests.problems.grammars import naive
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from hpcevo.core.errors import InputError
 from hpcevo.kernels.trees.mapper import map_genome
-from hpcevo.problems.grammars.tables import compile_grammar
+from hpcevo.problems.grammars.compiler import compile_grammar
 from tests.problems.grammars import naive
 
 CLEAN = "<e> ::= (<e><op><e>) | x | y\n<op> ::= + | *"

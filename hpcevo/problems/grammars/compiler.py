@@ -1,5 +1,6 @@
 """Turns a grammar's text into the tables that the mapper runs on, for one problem's variables."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,8 +8,8 @@ from functools import lru_cache
 import numpy as np
 
 from hpcevo.core.errors import InputError
-from hpcevo.kernels.trees.mapper import Kind
-from hpcevo.problems.grammars.bnf import CODON_VALUES, Choice, Grammar, Piece, parse_grammar
+from hpcevo.kernels.trees.mapper import CODON_VALUES, Kind
+from hpcevo.problems.grammars.bnf import Choice, Grammar, Piece, parse_grammar
 from hpcevo.problems.grammars.check import check_formulas
 from hpcevo.problems.grammars.lexicon import Lexicon, Token
 
@@ -17,7 +18,7 @@ MAX_SIZE = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Tables:
+class CompiledGrammar:
     """Rules of one choice use no codon, so they are written out where they occur. Choice 0 is the start."""
 
     text: str
@@ -39,7 +40,7 @@ def _variable_rules(names: Sequence[str]) -> dict[str, list[Choice]]:
     choices: list[Choice] = [(Piece(name, 0),) for name in names]
     if len(choices) <= CODON_VALUES:
         return {VARIABLE_SYMBOL: choices} if choices else {}
-    count = -(-len(choices) // CODON_VALUES)
+    count = math.ceil(len(choices) / CODON_VALUES)
     groups = {f"<variable {index}>": choices[index::count] for index in range(count)}
     return {VARIABLE_SYMBOL: [(Piece(group, 0),) for group in groups], **groups}
 
@@ -85,10 +86,10 @@ def _automaton(lexicon: Lexicon) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 @lru_cache(maxsize=16)
-def compile_grammar(text: str, names: tuple[str, ...]) -> Tables:
+def compile_grammar(text: str, names: tuple[str, ...]) -> CompiledGrammar:
     """The tables of a grammar over these variables, or an InputError that names the line."""
     grammar = parse_grammar(text, _variable_rules(names))
     pieces = (piece for choices in grammar.rules.values() for choice in choices for piece in choice)
     lexicon = Lexicon(names, (piece.text for piece in pieces if not piece.is_symbol))
     check_formulas(grammar, lexicon)
-    return Tables(grammar.text(), *_written_out(grammar, lexicon), *_automaton(lexicon))
+    return CompiledGrammar(grammar.text(), *_written_out(grammar, lexicon), *_automaton(lexicon))
