@@ -8,14 +8,13 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-import cloudpickle
-
 from hpcevo.core.errors import InputError
 from hpcevo.core.plural import count
 from hpcevo.execute.cores import binding_notes, divide_cores
 from hpcevo.execute.dispatcher import Dispatcher
 from hpcevo.execute.ending import Ending
 from hpcevo.execute.messages import Begin, SetUp
+from hpcevo.execute.parcel import pack
 from hpcevo.execute.progress import say, start_progress
 from hpcevo.execute.ranks import Ranks
 from hpcevo.execute.relay import Equipment
@@ -36,7 +35,7 @@ def _prepare(request: Request, stop: StopRequest) -> tuple[Study, SetUp]:
         study = Study.load(request.job, request.overrides)
         try:
             code = pickle.dumps(study.files.code) if study.files.has_loaded else b""
-            work = cloudpickle.dumps(study.work())
+            work = pack(study.work(), study.problems.values())
             return study, SetUp(sys.path, sys.argv, work, code, study.job.timeout_seconds())
         except Exception as error:  # pickling runs the user's code too
             raise InputError(f"the algorithm or a problem cannot be sent to the workers: {error}") from None
@@ -86,7 +85,7 @@ class Master:
         launch.workers, launch.threads = sum(workers), max(threads)
         for rank in range(1, ranks.size):
             ranks.send(rank, Begin())
-        ranks.broadcast(Equipment(division, set_up, study.manifest.columns)).equip(0, self.pool)
+        ranks.broadcast(Equipment(division, set_up, study.manifest.columns)).equip(ranks, self.pool)
         say(_describe(study, launch, runs, total - runs))
         with closing(start_progress(total - runs, total)) as progress:
             dispatcher.run(workers, progress)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from hpcevo.execute.parcel import Parcel
+
 LAGGING_SECONDS = 3.0
 """The master hears of a run that has taken this long. No shorter run counts as slow."""
 
@@ -12,8 +14,8 @@ class SetUp(NamedTuple):
     path: list[str]
     argv: list[str]
     """The master's, from `sys`, so that the user's modules import as they did there."""
-    work: bytes
-    """A pickled `Work`, which only workers open."""
+    work: Parcel
+    """The `Work`, which only workers open."""
     code: bytes = b""
     """A pickled `PinnedCode`, if the job has code of the user's."""
     timeout: float | None = None

@@ -8,9 +8,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
+from hpcevo.core.errors import InputError
 from hpcevo.execute.cores import allowed_cores, own_affinity
 from hpcevo.execute.ending import CRASH_STATUS
 from hpcevo.execute.mpi_start import start_mpi
+from hpcevo.execute.parcel import Parcel, SharedMemory, explaining_shortage
 from hpcevo.execute.ranks import Ranks, describe_host
 
 TICK_SECONDS = 1.0
@@ -18,6 +20,8 @@ _SILENCE_TICKS = 20
 _BEAT_TICKS = 4
 _MESSAGE, _BEAT, _FAREWELL = range(3)
 _MOST_AT_ONCE = 200
+_PIECE_BYTES = 4 << 20
+_BAD_SET_UP_STATUS = 2
 
 
 def _survives_dead_ranks() -> bool:
@@ -30,9 +34,8 @@ class MpiRanks(Ranks):
         mpi, self.library = start_mpi(launched)
         self.rank, self.size = mpi.COMM_WORLD.rank, mpi.COMM_WORLD.size
         self._comm = mpi.COMM_WORLD.Dup()  # apart from any messages of a user's script
-        node = self._comm.Split_type(mpi.COMM_TYPE_SHARED)
-        self.cores = allowed_cores(node.allgather(own_affinity()))[node.rank]
-        node.Free()
+        self._node = self._comm.Split_type(mpi.COMM_TYPE_SHARED)
+        self.cores = allowed_cores(self._node.allgather(own_affinity()))[self._node.rank]
         self.hosts = self._comm.gather(describe_host(self.cores))
         self._abort = mpi.COMM_WORLD.Abort  # on any other communicator, MPICH waits for the dead rank
         self._status = mpi.Status()
@@ -102,7 +105,43 @@ class MpiRanks(Ranks):
     def broadcast(self, value: Any) -> Any:
         from mpi4py.util import pkl5  # for more than 2 GB
 
-        return pkl5.Intracomm(self._comm).bcast(value)
+        copy = pkl5.Intracomm(self._comm).bcast(value)
+        return copy if self.rank else value
+
+    def _copy_memory(self, memory: SharedMemory, size: int, is_owner: bool) -> None:
+        """From rank 0 to the other owners of a memory. Pieces keep MPI's own buffers small."""
+        owners = self._comm.Split(int(is_owner))
+        if is_owner and owners.size > 1:
+            for start in range(0, size, _PIECE_BYTES):
+                length = min(_PIECE_BYTES, size - start)
+                if self.rank == 0:
+                    owners.Bcast(memory.read(start, length))
+                else:
+                    owners.Bcast(piece := bytearray(length))
+                    memory.write(start, piece)
+        owners.Free()
+        self._node.Barrier()  # so that no rank starts its workers on a memory that is still being filled
+
+    def _find_memory(self, parcel: Parcel) -> tuple[SharedMemory, bool]:
+        """That of the node's first rank if possible, and whether it is this rank's own."""
+        if self._node.rank == 0:
+            memory = SharedMemory.create(parcel.shared_bytes) if self.rank else parcel.memory
+            assert memory is not None
+            self._node.bcast(memory.address())
+            return memory, True
+        if found := SharedMemory.find(self._node.bcast(None)):
+            return found, False
+        return SharedMemory.create(parcel.shared_bytes), True
+
+    def share(self, parcel: Parcel) -> None:
+        if not parcel.shared_bytes:
+            return
+        try:
+            with explaining_shortage(parcel.shared_bytes):
+                parcel.memory, is_owner = self._find_memory(parcel)
+                self._copy_memory(parcel.memory, parcel.shared_bytes, is_owner)
+        except InputError as error:  # the other ranks are waiting for this one
+            self.abort(_BAD_SET_UP_STATUS, f"rank {self.rank} {error}")
 
     def meanwhile[T](self, task: Callable[[], T]) -> T:
         if not self._watching:
@@ -119,6 +158,7 @@ class MpiRanks(Ranks):
         while self._silence or self._sending:
             time.sleep(self.pause())
             self._progress()
+        self._node.Free()
         self._comm.Free()
         self._aside.shutdown()
 

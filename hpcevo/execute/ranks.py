@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hpcevo.execute.cores import allowed_cores
+from hpcevo.execute.parcel import Parcel
 
 
 class Host(NamedTuple):
@@ -54,6 +55,9 @@ class Ranks:
     def broadcast(self, value: Any) -> Any:
         """Rank 0's value. This spins, so rank 0 first tells the others that it is coming."""
         return value
+
+    def share(self, parcel: Parcel) -> None:
+        """Give a parcel that rank 0 has broadcast its memory, of which each node gets one copy."""
 
     def meanwhile[T](self, task: Callable[[], T]) -> T:
         """Do something slow without seeming dead to the other ranks."""

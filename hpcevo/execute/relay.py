@@ -19,9 +19,11 @@ class Equipment(NamedTuple):
     set_up: SetUp
     columns: Mapping[str, Any]
 
-    def equip(self, rank: int, pool: Pool) -> None:
-        first = sum(workers for workers, _ in self.division[:rank])
-        workers, threads = self.division[rank]
+    def equip(self, ranks: Ranks, pool: Pool) -> None:
+        """Every rank calls this."""
+        ranks.share(self.set_up.work)
+        first = sum(workers for workers, _ in self.division[: ranks.rank])
+        workers, threads = self.division[ranks.rank]
         pool.set_up(range(first, first + workers), self.set_up._replace(threads=threads), self.columns)
 
 
@@ -34,7 +36,7 @@ def relay(ranks: Ranks, pool: Pool, stop: StopRequest) -> Ending | InputError:
                 if isinstance(message, Assignment | HandBack | Abandon):
                     pool.obey(message)
                 elif isinstance(message, Begin):
-                    ranks.broadcast(None).equip(ranks.rank, pool)
+                    ranks.broadcast(None).equip(ranks, pool)
                 elif isinstance(message, Stop):
                     stopping = True
                     pool.stop()

@@ -32,6 +32,9 @@ class Problem:
     def check_files(self) -> None:
         """Raise if a file that runs read is no longer what it was when the job was read."""
 
+    def swap_arrays(self, twin: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Replace each array that may be large by its equal `twin`, so that its own memory is freed."""
+
     def symbols(self) -> Mapping[str, str]:
         """The user's own name for each variable of a `solution`."""
         return {}

@@ -1,7 +1,7 @@
 """The problem of finding a formula that gives a table's target from its inputs."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 from hpcevo.expressions import CONSTANT
 from hpcevo.kernels.trees import evaluator
 from hpcevo.problems.base import Problem
+
+_ROWS_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -32,6 +34,10 @@ class Regression(Problem):
     def content(self) -> Sequence[Any]:
         return [self.names, self.inputs, self.target, *(self.held_out or ())]
 
+    def swap_arrays(self, twin: Callable[[np.ndarray], np.ndarray]) -> None:
+        held_out = self.held_out and tuple(map(twin, self.held_out))
+        vars(self).update(inputs=twin(self.inputs), target=twin(self.target), held_out=held_out)
+
     def symbols(self) -> Mapping[str, str]:
         return dict(zip(self.names, self.columns or self.names, strict=True))
 
@@ -47,8 +53,13 @@ class Regression(Problem):
     def total_squares(self) -> float:
         """The error of the target's mean, which is what R² compares with."""
         # A running sum has one order, where NumPy's sum may change with its version and the processor.
+        total = 0.0
         with np.errstate(all="ignore"):
-            mean = self.target[0] + np.cumsum(self.target - self.target[0])[-1] / len(self.target)
+            for start in range(0, len(self.target), _ROWS_AT_ONCE):
+                deviations = self.target[start : start + _ROWS_AT_ONCE] - self.target[0]
+                deviations[0] += total
+                total = np.cumsum(deviations)[-1]
+            mean = self.target[0] + total / len(self.target)
         return self.error([CONSTANT], [mean])
 
     @property

@@ -14,19 +14,27 @@ class Channel:
     def __init__(self, end: socket.socket) -> None:
         self.socket = end
         self._buffer = bytearray()
+        self.descriptors: list[int] = []
+        """Those that came with the messages, which the receiver must close."""
 
-    def send(self, message: Any) -> None:
-        data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-        self.socket.sendall(_LENGTH.pack(len(data)) + data, socket.MSG_NOSIGNAL)
+    def send(self, message: Any, descriptor: int | None = None) -> None:
+        pickled = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        data = _LENGTH.pack(len(pickled)) + pickled
+        if descriptor is not None:
+            # Unlike this, socket.send_fds drops its flags.
+            rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", descriptor))
+            data = data[self.socket.sendmsg([data[:1]], [rights], socket.MSG_NOSIGNAL) :]
+        self.socket.sendall(data, socket.MSG_NOSIGNAL)
 
     def receive(self) -> list[Any]:
         """Read once, and return the messages that this completes. Raises EOFError if the peer is gone."""
         try:
-            data = self.socket.recv(120_000)
+            data, descriptors, _, _ = socket.recv_fds(self.socket, 120_000, 1)
         except ConnectionError:
-            data = b""
+            raise EOFError from None
         if not data:
             raise EOFError
+        self.descriptors += descriptors
         self._buffer += data
         messages = []
         while len(self._buffer) >= _LENGTH.size:

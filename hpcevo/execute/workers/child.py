@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from hpcevo.core.environment import worker_environment
 from hpcevo.execute.held import Held
+from hpcevo.execute.messages import SetUp
 from hpcevo.execute.stopping import SIGNALS
 from hpcevo.execute.workers.channel import Channel
 from hpcevo.execute.workers.worker import POSITION_BYTES
@@ -57,8 +58,9 @@ class Child:
             os.close(lifeline)
 
     def send(self, message: Any) -> None:
+        memory = message.work.memory if isinstance(message, SetUp) else None
         with suppress(ConnectionError):  # it has died, which the pool will see
-            self.channel.send(message)
+            self.channel.send(message, memory.descriptor if memory else None)
 
     def position(self) -> Position:
         return Position(

@@ -20,6 +20,7 @@ from typing import Any, NoReturn
 
 from hpcevo.core.processes import importing_again
 from hpcevo.execute.messages import Batch, Broken, HandBack, Ready, Retiring, Returned, Stop
+from hpcevo.execute.parcel import Parcel, SharedMemory
 from hpcevo.execute.stopping import StopRequest
 from hpcevo.execute.workers.channel import Channel
 from hpcevo.execute.workers.detach import detach
@@ -45,12 +46,12 @@ def _exit_after(task: Callable[[], None]) -> NoReturn:
         os._exit(status)
 
 
-def _load_users_code(code: bytes, work: bytes) -> Any:
+def _load_users_code(code: bytes, work: Parcel) -> Any:
     import multiprocessing
 
     importing_again.set()
     pickle.loads(code).install()
-    loaded = pickle.loads(work)
+    loaded = work.open()
     importing_again.clear()
     if multiprocessing.get_start_method(allow_none=True) is None:
         multiprocessing.set_start_method("fork")  # the other methods would import the files as they are now
@@ -125,12 +126,15 @@ class Worker:
 
         set_up = self._inbox.get()
         sys.path[:], sys.argv[:] = set_up.path, set_up.argv
+        if set_up.work.shared_bytes:
+            set_up.work.memory = SharedMemory(self._channel.descriptors.pop())
+            os.set_inheritable(set_up.work.memory.descriptor, False)
         if set_up.code:
             from hpcevo.core.programs import Programs
 
             self._runner = Runner(_load_users_code(set_up.code, set_up.work), set_up.threads, Programs())
         else:
-            self._runner = Runner(pickle.loads(set_up.work), set_up.threads)
+            self._runner = Runner(set_up.work.open(), set_up.threads)
 
     def _run(self, cell: int, seed: int) -> dict[str, Any]:
         record = self._runner.run(cell, seed)
