@@ -31,6 +31,8 @@ from tests.trees import random_tree
         ("1e2 + .5 + 2. + 007 + 1E-1*10", 110.5),
         ("sqrt(square(x)) + pow(x, y) + power(y, x)", 19),
         ("ln(e) + log(1) + exp(0) + cos(pi) + sin(0) + tanh(0)", 1),
+        ("add(x, y) + sub(x, y) + mul(x, y) + div(y, x) + divide(y, x)", 13),
+        ("y ∗ y – x", 7),
         ("SIN(π/2)", 1),
         ("lambda*x", 10),
     ],
