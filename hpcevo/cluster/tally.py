@@ -9,7 +9,7 @@ from typing import Self
 
 from hpcevo.core.plural import count
 from hpcevo.store import Layout, Reader
-from hpcevo.store.snapshot import Snapshot
+from hpcevo.store.contents import Contents
 from hpcevo.store.status import read_status
 
 FAILED_STATUS = 1
@@ -27,8 +27,8 @@ class Tally:
 
     @classmethod
     def read(cls, directory: Path) -> Self:
-        with Snapshot(Layout(directory), verify=False) as snapshot:
-            if snapshot.manifest is None:  # there is no sweep yet, or all of it must be redone
+        with Contents(Layout(directory), verify=False) as contents:
+            if contents.manifest is None:  # there is no sweep yet, or all of it must be redone
                 return cls()
         with Reader(directory, verify=False) as reader:
             status = read_status(reader)

@@ -134,7 +134,7 @@ def write_ioh(reader: Reader, directory: Path) -> None:
     """Cells without a result are left out."""
     worst = _worst_values(reader)
     folders: dict[str, int] = {}
-    for cell in np.unique(reader.snapshot.finished[:, 0]).tolist():
+    for cell in np.unique(reader.finished[:, 0]).tolist():
         if (problem := reader.manifest.cells[cell].problem) in worst:
             name = _configuration(reader, cell)
             number = folders.setdefault(name, len(folders) + 1)

@@ -11,7 +11,7 @@ from hpcevo.core.environment import clean_environment
 from hpcevo.core.errors import InputError
 from hpcevo.job.study import Study
 from hpcevo.store import Reader
-from hpcevo.store.comparison import differences
+from hpcevo.store.differences import differences
 from hpcevo.store.extension import conflicts
 from hpcevo.store.recognition import continuing
 

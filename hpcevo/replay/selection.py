@@ -48,7 +48,7 @@ def select_cell(reader: Reader, wanted: Mapping[str, str]) -> int:
 def select_run(reader: Reader, wanted: Mapping[str, str], seed: int | None) -> tuple[int, int]:
     """The cell that has these values, and `seed` or else its first."""
     cell = select_cell(reader, wanted)
-    stored = reader.snapshot.stored
+    stored = reader.stored
     seeds = [range(start, stop) for start, stop in stored[stored[:, 0] == cell, 1:].tolist()]
     if not seeds:
         raise InputError(f"{reader.describe(cell)} has no stored run yet")

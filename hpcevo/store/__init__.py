@@ -1,4 +1,4 @@
-"""A sweep's directory: immutable HDF5 shards while it runs, and one results.h5 when it ends."""
+"""A sweep's directory: immutable shards while it runs, and one results.h5 when it ends."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

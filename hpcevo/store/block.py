@@ -1,20 +1,28 @@
 """Records by column: what workers send, the store keeps and readers get. Needs NumPy alone."""
 
-import zlib
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from hpcevo.core.record import STATUSES, Column
 
 FAILED = STATUSES.index("failed")
+KEYS = {"cell": "int32", "seed": "int64", "status": "uint8"}
+"""The columns that every block has, with their types."""
+Key = tuple[int, int]
+"""A cell and a seed."""
+_LONG_STRETCH = 256
+"""From this many neighbouring rows on, copying them together is quicker than picking each."""
+_BLANK = {"int64": 0, "float64": math.nan, "str": ""}
 _CODES = {status: code for code, status in enumerate(STATUSES)}
 
 
-def _offsets(lengths: Any) -> np.ndarray:
+def offsets_of(lengths: Any) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
@@ -22,7 +30,7 @@ def _offsets(lengths: Any) -> np.ndarray:
 class Ragged:
     """An array for each run, end to end: run i has `values[offsets[i]:offsets[i + 1]]`."""
 
-    values: np.ndarray
+    values: Any
     offsets: np.ndarray
 
     def __len__(self) -> int:
@@ -34,37 +42,52 @@ class Ragged:
     def __getitem__(self, row: int) -> np.ndarray:
         return self.values[self.offsets[row] : self.offsets[row + 1]]
 
-    def take(self, rows: np.ndarray) -> Ragged:
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes + self.offsets.nbytes
+
+    def take(self, rows: np.ndarray) -> Self:
         lengths = np.diff(self.offsets)[rows]
-        offsets = _offsets(lengths)
+        offsets = offsets_of(lengths)
         shifts = np.repeat(self.offsets[rows] - offsets[:-1], lengths)
-        return Ragged(self.values[np.arange(offsets[-1]) + shifts], offsets)
+        return type(self)(self.values.take(np.arange(offsets[-1]) + shifts), offsets)
 
 
-def _joined(pieces: Sequence[Any]) -> Any:
-    if not isinstance(pieces[0], Ragged):
-        return np.concatenate(pieces)
-    lengths = np.concatenate([np.diff(piece.offsets) for piece in pieces])
-    return Ragged(np.concatenate([piece.values for piece in pieces]), _offsets(lengths))
+def sliced(column: Any, start: int, stop: int) -> Any:
+    if not isinstance(column, Ragged):
+        return column[start:stop]
+    offsets = column.offsets[start : stop + 1]
+    return type(column)(sliced(column.values, offsets[0], offsets[-1]), offsets - offsets[0])
 
 
-def _utf8(texts: list[Any]) -> bytes:
-    return "\0".join(texts).encode() if texts and isinstance(texts[0], str) else b"\0".join(texts)
+def _joined(columns: Sequence[Any]) -> Any:
+    if not isinstance(columns[0], Ragged):
+        return np.concatenate(columns)
+    starts = offsets_of([len(column.values) for column in columns])[:-1]
+    ends = [column.offsets[1:] for column in columns]
+    offsets = np.append(0, np.concatenate(ends) + starts.repeat(list(map(len, ends))))
+    return type(columns[0])(_joined([column.values for column in columns]), offsets)
 
 
-def _decoded(column: Any) -> Any:
-    if isinstance(column, Ragged):
-        return Ragged(_decoded(column.values), column.offsets)
-    if column.dtype != object:
-        return column
-    return np.fromiter(map(bytes.decode, column.tolist()), object, len(column))
+def blank(column: Column, rows: int) -> Any:
+    """The column for runs that do not have it."""
+    dtype = object if column.dtype == "str" else column.dtype
+    if column.ragged:
+        return Ragged(np.empty(0, dtype), np.zeros(rows + 1, np.int64))
+    return np.array([_BLANK[column.dtype]], dtype).repeat(rows)
 
 
 def _column(values: list[Any], column: Column) -> Any:
     dtype = object if column.dtype == "str" else column.dtype
     if column.ragged:
-        return Ragged(np.concatenate([np.empty(0, dtype), *values]), _offsets([len(v) for v in values]))
+        return Ragged(np.concatenate([np.empty(0, dtype), *values]), offsets_of([len(v) for v in values]))
     return np.array(values, dtype)
+
+
+def _unstacked(stacks: list[tuple[list[str], np.ndarray]], others: dict[str, Any]) -> Block:
+    return Block(
+        {name: row for names, rows in stacks for name, row in zip(names, rows, strict=True)} | others
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +125,15 @@ class Block:
             return blocks[0]
         return cls({name: _joined([block.columns[name] for block in blocks]) for name in blocks[0].columns})
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Columns of one type travel as one array, because the master pays for each that it unpickles."""
+        by_type: dict[np.dtype, list[str]] = defaultdict(list)
+        others = {name: column for name, column in self.columns.items() if isinstance(column, Ragged)}
+        for name in self.columns.keys() - others.keys():
+            by_type[self[name].dtype].append(name)
+        stacks = [(names, np.array([self[name] for name in names])) for names in by_type.values()]
+        return _unstacked, (stacks, others)
+
     def __len__(self) -> int:
         return len(self.columns["seed"])
 
@@ -117,33 +149,47 @@ class Block:
         record = {name: v[row] if isinstance(v, Ragged) else v.item(row) for name, v in self.columns.items()}
         return record | {"status": STATUSES[record["status"]]}
 
-    def settled(self) -> Block:
-        """One record a run, by cell and then seed. A result beats a failure; else the later one wins."""
-        order = np.lexsort((self["status"] != FAILED, self["seed"], self["cell"]))
+    @property
+    def nbytes(self) -> int:
+        return sum(column.nbytes for column in self.columns.values())
+
+    def slice(self, start: int, stop: int) -> Block:
+        return Block({name: sliced(column, start, stop) for name, column in self.columns.items()})
+
+    def split(self, parts: int) -> list[Block]:
+        """Blocks of about equal length, and no empty ones."""
+        edges = np.unique(np.linspace(0, len(self), parts + 1).round().astype(int))
+        return [self.slice(start, stop) for start, stop in pairwise(edges.tolist())]
+
+    def count_before(self, key: Key) -> int:
+        """How many of its runs, which are in order, come before this one."""
+        start, stop = np.searchsorted(self["cell"], np.array([key[0], key[0] + 1], np.int32))
+        return int(start + np.searchsorted(self["seed"][start:stop], key[1]))
+
+    def completed(self, columns: Mapping[str, Column]) -> Block:
+        """With blanks in those of the columns that it lacks."""
+        lacking = columns.keys() - self.columns.keys()
+        if not lacking:
+            return self
+        return Block(self.columns | {n: blank(c, len(self)) for n, c in columns.items() if n in lacking})
+
+    def settled(self, *ranks: np.ndarray) -> Block:
+        """One record a run, by cell and then seed. A result wins, or else the higher rank, or the later."""
+        cells, seeds = np.diff(self["cell"]), np.diff(self["seed"])
+        if np.all((cells > 0) | ((cells == 0) & (seeds > 0))):
+            return self
+        order = np.lexsort((*ranks, self["status"] != FAILED, self["seed"], self["cell"]))
         last = np.ones(len(order), bool)
         last[:-1] = (np.diff(self["cell"][order]) != 0) | (np.diff(self["seed"][order]) != 0)
-        return self.take(order[last])
-
-    def decoded(self) -> Block:
-        """With str in place of the UTF-8 that files give."""
-        return Block({name: _decoded(column) for name, column in self.columns.items()})
+        rows = order[last]
+        edges = [0, *(np.flatnonzero(np.diff(rows) != 1) + 1).tolist(), len(rows)]
+        if len(edges) * _LONG_STRETCH > len(rows):
+            return self.take(rows)
+        return Block.join([self.slice(rows[start], rows[stop - 1] + 1) for start, stop in pairwise(edges)])
 
     def counts(self) -> np.ndarray:
         """How many runs have each status."""
         return np.bincount(self["status"], minlength=len(STATUSES))
-
-    def checksum(self, start: int, stop: int) -> int:
-        """A CRC-32 of these rows."""
-        total = 0
-        for name in sorted(self.columns):
-            if isinstance(column := self[name], Ragged):
-                offsets = column.offsets[start : stop + 1]
-                total = zlib.crc32(np.diff(offsets).data, total)
-                values = column.values[offsets[0] : offsets[-1]]
-            else:
-                values = column[start:stop]
-            total = zlib.crc32(_utf8(values.tolist()) if values.dtype == object else values.data, total)
-        return total
 
     def renumbered(self, places: np.ndarray) -> Block:
         """The same runs for another manifest, in which cell i is cell `places[i]`."""

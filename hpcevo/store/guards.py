@@ -8,10 +8,10 @@ import numpy as np
 from hpcevo.core.errors import InputError
 from hpcevo.core.manifest import Manifest
 from hpcevo.store import spans
+from hpcevo.store.contents import Contents
 from hpcevo.store.extension import conflicts, extended, places_in
 from hpcevo.store.layout import Layout, StoreError
 from hpcevo.store.lease import dead_claims
-from hpcevo.store.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ def check_writable(layout: Layout) -> None:
             raise StoreError(f"cannot write to {layout.directory}: {cause}")
 
 
-def _check_vacant(snapshot: Snapshot) -> None:
-    layout = snapshot.layout
-    if snapshot.recognised or not layout.directory.exists():
+def _check_vacant(contents: Contents) -> None:
+    layout = contents.layout
+    if contents.recognised or not layout.directory.exists():
         return
     if strangers := layout.strangers():
         listed = ", ".join(strangers[:3]) + (", ..." if len(strangers) > 3 else "")
@@ -52,24 +52,24 @@ def _check_vacant(snapshot: Snapshot) -> None:
         )
 
 
-def admit(snapshot: Snapshot, job: Manifest) -> Admission:
+def admit(contents: Contents, job: Manifest) -> Admission:
     """Raise InputError unless the directory is vacant, or holds a sweep that the job continues."""
     for name in job.columns:
         if name in job.own_columns or not name.isidentifier():
             raise InputError(f"an algorithm cannot have a column named {name!r}")
-    _check_vacant(snapshot)
+    _check_vacant(contents)
     manifest = job = Manifest.from_json(job.to_json())  # as it will read back: tuples become lists
-    if snapshot.manifest is not None:
-        if found := conflicts(snapshot.manifest, job, "there", "in this job"):
+    if contents.manifest is not None:
+        if found := conflicts(contents.manifest, job, "there", "in this job"):
             raise InputError(
-                f"{snapshot.layout.directory} holds a sweep that this job would change:\n  "
+                f"{contents.layout.directory} holds a sweep that this job would change:\n  "
                 + "\n  ".join(found)
                 + "\nUndo the change, or choose another directory with -o."
             )
-        manifest = extended(snapshot.manifest, job)
+        manifest = extended(contents.manifest, job)
     places = places_in(manifest, job)
     asked = spans.asked_for(job.cells, places)
-    missing = spans.difference(asked, snapshot.finished)
+    missing = spans.difference(asked, contents.finished)
     seeds = spans.by_cell(missing, len(manifest.cells))
     finished = spans.count(asked) - spans.count(missing)
     return Admission(manifest, places, [seeds[index] for index in places], finished)
@@ -81,5 +81,5 @@ def check(directory: str | os.PathLike[str], job: Manifest) -> Admission:
     check_writable(layout)
     with layout.explaining("read"):
         dead_claims(layout)
-        with Snapshot(layout) as snapshot:
-            return admit(snapshot, job)
+        with Contents(layout) as contents:
+            return admit(contents, job)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hpcevo.core.errors import InputError
 
-_SHARD = re.compile(r"(\d{8,})\.h5")
+_SHARD = re.compile(r"(\d{8,})\.(runs|h5)")  # those of format 1 are HDF5 files
 _LEASE = re.compile(r"lease\.(\d+)")
 _UNFINISHED = re.compile(r"\.unfinished-[0-9a-f]{16}")
 _UNSUPPORTED = {errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL}
@@ -31,7 +31,10 @@ class Layout:
     def __init__(self, directory: str | os.PathLike[str]) -> None:
         self.directory = Path(directory)
         self.results = self.directory / "results.h5"
+        self.partial = self.directory / "results.partial"
+        """A results.h5 that grows with each commit, in place of shards."""
         self.shard_directory = self.directory / "shards"
+        self.journals = [self.directory / "manifest.1", self.directory / "manifest.2"]
         self.damaged = self.directory / "damaged"
         self.slurm = self.directory / "slurm"
         """For all that a submission writes. It may exist before the sweep does."""
@@ -43,7 +46,8 @@ class Layout:
             return cls(path)
         layout = cls(Path(path).parent)
         if Path(path) != layout.results:
-            layout.results = layout.shard_directory = Path(path)  # a file has no shards in it
+            layout = cls(path)  # a file has none of a directory's other files in it
+            layout.directory, layout.results = Path(path).parent, Path(path)
         return layout
 
     def holds_sweep(self) -> bool:
@@ -52,14 +56,14 @@ class Layout:
         return False
 
     def shard(self, number: int) -> Path:
-        return self.shard_directory / f"{number:08d}.h5"
+        return self.shard_directory / f"{number:08d}.runs"
 
     def shards(self) -> dict[int, Path]:
         return _numbered(self.shard_directory, _SHARD)
 
     def data_files(self) -> list[Path]:
-        # The shards are listed first, because a gather puts results.h5 in place before it deletes them.
-        return [*self.shards().values(), *([self.results] if self.results.exists() else [])]
+        # results.h5 is listed last, because a gather puts it in place before it deletes the others.
+        return [*self.shards().values(), *filter(Path.exists, [*self.journals, self.partial, self.results])]
 
     def lease(self, number: int) -> Path:
         return self.directory / f"lease.{number}"

@@ -12,10 +12,9 @@ from hpcevo.core.errors import InputError
 from hpcevo.core.manifest import Manifest
 from hpcevo.store import spans
 from hpcevo.store.block import Block
-from hpcevo.store.comparison import differences, first_difference
+from hpcevo.store.differences import differences, first_difference
 from hpcevo.store.extension import conflicts, extended, places_in
 from hpcevo.store.layout import Layout
-from hpcevo.store.part import windows
 from hpcevo.store.reader import Reader
 from hpcevo.store.writer import Writer
 
@@ -33,22 +32,21 @@ def _disagreements(first: Reader, second: Reader, joint: Manifest) -> list[str]:
     """The first run that has different results in the two, as it may if code changed under one revision."""
     here, there = places_in(joint, first.manifest), places_in(joint, second.manifest)
     shared = spans.intersection(
-        spans.renumbered(first.snapshot.finished, here), spans.renumbered(second.snapshot.finished, there)
+        spans.renumbered(first.finished, here), spans.renumbered(second.finished, there)
     )
-    own_cells = [{place: cell for cell, place in enumerate(places.tolist())} for places in (here, there)]
-    for place in np.unique(shared[:, 0]).tolist():
-        if joint.irreproducible(joint.cells[place]):
-            continue
-        runs = shared[shared[:, 0] == place]
-        for (_, start), (_, stop) in windows(first.snapshot.parts, runs):
-            ours, theirs = (
-                _of_seeds(
-                    reader.between(None, (own[place], start), (own[place], stop)).renumbered(places), runs
-                )
-                for reader, own, places in zip((first, second), own_cells, (here, there), strict=True)
-            )
+    their_cells = {place: cell for cell, place in enumerate(there.tolist())}
+    columns = [name for name in first.manifest.columns if name in second.manifest.columns]
+    for block in first.blocks(columns) if len(shared) else ():
+        for cell in np.unique(block["cell"]).tolist():
+            place = int(here[cell])
+            own = block.slice(block.count_before((cell, 0)), block.count_before((cell + 1, 0)))
+            ours = _of_seeds(own.renumbered(here), shared)
+            if not len(ours) or joint.irreproducible(joint.cells[place]):
+                continue
+            start, end = ((their_cells[place], seed) for seed in (ours["seed"][0], ours["seed"][-1] + 1))
+            theirs = _of_seeds(second.between(columns, start, end).renumbered(there), shared)
             if (row := first_difference(ours, theirs)) is not None:
-                run = f"{first.describe(own_cells[0][place])}, seed {ours['seed'][row]}"
+                run = f"{first.describe(cell)}, seed {ours['seed'][row]}"
                 found = differences(ours.record(row), theirs.record(row))
                 return [f"{run}: {name} is {a} in one, and {b} in the other" for name, a, b in found]
     return []
@@ -82,8 +80,8 @@ def merge(sources: Sequence[str | os.PathLike[str]], output: str | os.PathLike[s
                 places = places_in(joint, reader.manifest)
                 if number >= len(existing):
                     _copy(reader, writer, places, wanted)
-                wanted = spans.difference(wanted, spans.renumbered(reader.snapshot.finished, places))
+                wanted = spans.difference(wanted, spans.renumbered(reader.finished, places))
             if not writer.gather():
                 raise InputError(f"files in {output} were damaged during the merge; repeat the command")
     with Reader(output, verify=False) as merged:
-        return spans.count(merged.snapshot.stored)
+        return spans.count(merged.stored)

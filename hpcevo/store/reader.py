@@ -10,19 +10,19 @@ import numpy as np
 
 from hpcevo.core.errors import InputError, choose
 from hpcevo.core.manifest import Manifest
-from hpcevo.store import spans
-from hpcevo.store.block import Block
+from hpcevo.store import spans, text
+from hpcevo.store.block import KEYS, Block, Key
+from hpcevo.store.contents import Contents
 from hpcevo.store.labels import cell_labels, describe_cell
 from hpcevo.store.launch import Launch
 from hpcevo.store.layout import Layout
-from hpcevo.store.part import runs_between, windows, with_keys
-from hpcevo.store.snapshot import Snapshot
+from hpcevo.store.piece import END, Columns, merged, no_runs
 
 
 def finished_runs(directory: str | os.PathLike[str]) -> int:
     """How many runs have a result, from the files' indexes alone. None have if there is no sweep yet."""
-    with Snapshot(Layout(directory), verify=False) as snapshot:
-        return spans.count(snapshot.finished)
+    with Contents(Layout(directory), verify=False) as contents:
+        return spans.count(contents.finished)
 
 
 def _no_sweep(layout: Layout) -> InputError:
@@ -47,17 +47,27 @@ class Reader:
     def __init__(self, directory: str | os.PathLike[str], verify: bool = True) -> None:
         self.layout = Layout.around(directory)
         self.directory = self.layout.directory
-        self.snapshot = snapshot = Snapshot(self.layout, verify)
-        snapshot.warn_of_damage("are left out until the sweep is resumed")
-        if snapshot.manifest is None:
-            if snapshot.damaged:
+        self.contents = contents = Contents(self.layout, verify)
+        contents.warn_of_damage("are left out until the sweep is resumed")
+        if contents.manifest is None:
+            if contents.damaged:
                 raise InputError(f"nothing in {directory} can be read; run its job again to redo the runs")
             with self.layout.explaining("read"):
                 raise _no_sweep(self.layout)
-        self.manifest: Manifest = snapshot.manifest
-        self.launches: list[Launch] = snapshot.launches
-        self.damaged: list[Path] = snapshot.damaged
+        self.manifest: Manifest = contents.manifest
+        self.launches: list[Launch] = contents.launches
+        self.damaged: list[Path] = [file.path for file in contents.damaged]
         """The files of which some or all runs are left out."""
+
+    @property
+    def stored(self) -> np.ndarray:
+        """The runs that have a record, as `spans`."""
+        return self.contents.stored
+
+    @property
+    def finished(self) -> np.ndarray:
+        """Those of them that did not fail."""
+        return self.contents.finished
 
     @cached_property
     def labels(self) -> dict[str, np.ndarray]:
@@ -68,26 +78,29 @@ class Reader:
         """A cell in words."""
         return describe_cell(self.labels, cell)
 
-    def _names(self, columns: Iterable[str] | None) -> list[str]:
-        known = with_keys(self.manifest.columns)
-        return known if columns is None else with_keys(choose(name, known, "column") for name in columns)
+    def _columns(self, names: Iterable[str] | None) -> Columns:
+        known = self.manifest.columns
+        chosen = known if names is None else [choose(name, [*KEYS, *known], "column") for name in names]
+        return {name: known[name] for name in chosen if name not in KEYS}
 
-    def between(self, columns: Iterable[str] | None, first: spans.Key, end: spans.Key) -> Block:
-        """These of the manifest's columns, or all, for the runs from one cell and seed up to another."""
-        names, parts = self._names(columns), self.snapshot.parts
+    def _blocks(self, columns: Columns, first: Key, end: Key) -> Iterator[Block]:
         with self.layout.explaining("read"):
-            found = runs_between(parts, names, first, end)
-            return (found[0] if found else parts[0].rows(names, 0, 0)).decoded()
+            for block in merged(self.contents.pieces, columns, first, end):
+                yield text.decoded(Block({name: block[name] for name in (*KEYS, *columns)}))
 
     def blocks(self, columns: Iterable[str] | None = None, cell: int | None = None) -> Iterator[Block]:
-        """The same for every run, or those of one cell, a few megabytes at a time."""
-        runs, columns = self.snapshot.stored, self._names(columns)
-        for first, end in windows(self.snapshot.parts, runs if cell is None else runs[runs[:, 0] == cell]):
-            yield self.between(columns, first, end)
+        """These of the manifest's columns, or all, for every run or one cell's, a few megabytes at a time."""
+        first, end = ((0, 0), END) if cell is None else ((cell, 0), (cell + 1, 0))
+        return self._blocks(self._columns(columns), first, end)
+
+    def between(self, columns: Iterable[str] | None, first: Key, end: Key) -> Block:
+        """The same at once, for the runs from one cell and seed up to another."""
+        chosen = self._columns(columns)
+        return Block.join(list(self._blocks(chosen, first, end)) or [text.decoded(no_runs(chosen))])
 
     def read(self, columns: Iterable[str] | None = None) -> Block:
-        """The same for every run at once."""
-        return self.between(columns, (0, 0), (len(self.manifest.cells), 0))
+        """The same for every run."""
+        return self.between(columns, (0, 0), END)
 
     def read_cell(self, cell: int, columns: Iterable[str] | None = None) -> Block:
         """The same for the runs of one cell."""
@@ -99,7 +112,7 @@ class Reader:
         return found.record(0) if len(found) else None
 
     def close(self) -> None:
-        self.snapshot.close()
+        self.contents.close()
 
     def __enter__(self) -> Self:
         return self

@@ -3,6 +3,7 @@
 Seeds finish nearly in order, so a few rows a cell describe millions of runs.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -10,8 +11,6 @@ import numpy as np
 from hpcevo.core.manifest import Cell
 
 NONE = np.empty((0, 3), np.int64)
-Key = tuple[int, int]
-"""A cell and a seed."""
 
 
 def of_runs(cells: np.ndarray, seeds: np.ndarray) -> np.ndarray:
@@ -60,25 +59,8 @@ def count(runs: np.ndarray) -> int:
     return int((runs[:, 2] - runs[:, 1]).sum())
 
 
-def count_before(runs: np.ndarray, key: Key) -> int:
-    """How many of the runs come before `key`."""
-    first, last = np.searchsorted(runs[:, 0], [key[0], key[0] + 1])
-    return count(runs[:first]) + int(np.diff(np.minimum(runs[first:last, 1:], key[1])).sum())
-
-
-def keys_at(runs: np.ndarray, ranks: np.ndarray) -> list[Key]:
-    """The runs that have these numbers of runs before them."""
-    ends = np.cumsum(runs[:, 2] - runs[:, 1])
-    rows = np.searchsorted(ends, ranks, side="right")
-    return list(zip(runs[rows, 0].tolist(), (runs[rows, 2] - (ends[rows] - ranks)).tolist(), strict=True))
-
-
-def ranked(runs: np.ndarray, start: int, stop: int) -> np.ndarray:
-    """The runs that have from `start` up to `stop` runs before them."""
-    ends = np.cumsum(runs[:, 2] - runs[:, 1])
-    ranks = np.column_stack([ends - (runs[:, 2] - runs[:, 1]), ends]).clip(start, stop)
-    kept = np.column_stack([runs[:, 0], ranks + (runs[:, 2] - ends)[:, None]])
-    return kept[ranks[:, 0] < ranks[:, 1]]
+def of_cell(runs: np.ndarray, cell: int) -> np.ndarray:
+    return runs[bisect_left(runs[:, 0], cell) : bisect_right(runs[:, 0], cell)]
 
 
 def renumbered(runs: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -91,7 +73,7 @@ def contains(runs: np.ndarray, cells: np.ndarray, seeds: np.ndarray) -> np.ndarr
     inside = np.zeros(len(seeds), bool)
     for cell in np.unique(cells):
         rows = cells == cell
-        edges = runs[runs[:, 0] == cell, 1:].ravel()
+        edges = of_cell(runs, cell)[:, 1:].ravel()
         inside[rows] = np.searchsorted(edges, seeds[rows], side="right") % 2 == 1
     return inside
 

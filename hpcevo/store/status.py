@@ -37,20 +37,20 @@ class Status:
 
 
 def _by_status(counts: Iterable[np.ndarray]) -> dict[str, int]:
-    return dict(zip(STATUSES, np.sum(list(counts), axis=0).tolist(), strict=True))
+    return dict(zip(STATUSES, sum(counts, np.zeros(len(STATUSES), int)).tolist(), strict=True))
 
 
 def _counts(reader: Reader) -> dict[str, int]:
-    snapshot = reader.snapshot
-    counts = _by_status(part.counts for part in snapshot.parts)
-    finished = spans.count(snapshot.finished)
+    contents = reader.contents
+    counts = _by_status(piece.counts for piece in contents.pieces)
+    finished = spans.count(contents.finished)
     if sum(counts.values()) - counts["failed"] != finished:  # a file and its replacement are both there
         return _by_status(block.counts() for block in reader.blocks([]))
-    return counts | {"failed": spans.count(snapshot.stored) - finished}
+    return counts | {"failed": spans.count(contents.stored) - finished}
 
 
 def _failures(reader: Reader) -> list[str]:
-    failed = spans.difference(reader.snapshot.stored, reader.snapshot.finished)
+    failed = spans.difference(reader.stored, reader.finished)
     examples: dict[str, str] = {}
     for cell, seed, _ in failed[:: len(failed) // 10 + 1].tolist():
         message = reader.between(["message"], (cell, seed), (cell, seed + 1))["message"][0]
@@ -74,7 +74,7 @@ def read_status(reader: Reader) -> Status:
     left = min(max(launch.planned - launch.runs, absent if reader.damaged else 0), absent + counts["failed"])
     rates = [one.runs / (one.updated - one.started) for one in reader.launches if one.updated > one.started]
     rate = next(filter(None, reversed(rates)), None)
-    gathered = reader.snapshot.gathered
+    gathered = reader.contents.gathered
     return Status(
         state="running" if writer else _final_state(gathered, absent, left, counts["failed"]),
         writer=str(writer) if writer else None,

@@ -2,50 +2,52 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from hpcevo.core.manifest import Manifest
-from hpcevo.store import spans
-from hpcevo.store.block import Block
-from hpcevo.store.compose import Composer
+from hpcevo.core.manifest import Cell, Manifest
+from hpcevo.store import journal, spans, text
+from hpcevo.store.block import KEYS, Block
+from hpcevo.store.contents import Contents
+from hpcevo.store.frames import FORMAT, Frame
 from hpcevo.store.guards import admit, check_writable
+from hpcevo.store.journal import Description
 from hpcevo.store.launch import Launch
 from hpcevo.store.layout import Layout, place, sync_directory
 from hpcevo.store.lease import Lease, dead_claims
-from hpcevo.store.part import Part, merged_blocks, stored_runs
-from hpcevo.store.snapshot import Snapshot
+from hpcevo.store.output import Output, piece_rows
+from hpcevo.store.piece import Piece, merged, stored_runs
+from hpcevo.store.recognition import StoredKeys
+from hpcevo.store.results_file import ResultsFile
 
 COMMIT_SECONDS = 3.0
-COMMIT_RUNS = 25_000
+COMMIT_RUNS = 100_000
 FULL_SHARD_BYTES = 8 << 20
 """A shard of this size is left alone, so that compacting never holds the master up for long."""
 LOOSE_SHARDS = 16
+EARLY_GATHER_WORKERS = 500
+EARLY_GATHER_RUNS = 10_000_000
 _JOINED_BLOCKS = 256
 
 
-class _Stopped(Exception):
-    pass
-
-
-def _until(stop: Callable[[], bool], blocks: Iterable[Block]) -> Iterator[Block]:
-    for block in blocks:
-        if stop():
-            raise _Stopped
-        yield block
+def gathers_early(workers: int, runs: int) -> bool:
+    """Whether a new sweep fills results.h5 at each commit, because sorting it would idle so many workers."""
+    return workers >= EARLY_GATHER_WORKERS and runs >= EARLY_GATHER_RUNS
 
 
 class Writer:
     """Opens or creates the sweep of `job`. Use it in a `with`, from one thread at a time.
 
     Raises InputError, with nothing touched, if the directory is in use, holds something else or conflicts
-    with the job. Any method raises StoreError if the disk fails. Cells are numbered as in `job`. A merge
-    makes no runs, and gives the launches that it has `inherited`. `waiting` is called, and may raise, while
-    another host's lease is watched.
+    with the job. Any method raises StoreError if the disk fails. Cells are numbered as in `job`, and then as
+    `extend` adds them. A merge makes no runs, and gives the launches that it has `inherited`. `waiting` is
+    called, and may raise, while another host's lease is watched.
     """
 
     missing: list[list[range]]
@@ -63,49 +65,96 @@ class Writer:
     ) -> None:
         self.layout = layout = Layout(directory)
         self.launch = launch or Launch()
-        self._job = job
+        self._token = os.urandom(8).hex()
         self._pending: list[Block] = []
         self._pending_runs = self._adds = 0
+        self._pending_cells: dict[str, Cell] = {}
+        self._has_journal = False
+        self._early: ResultsFile | None = None
+        self._results_in_hand = ExitStack()
         self._committed_at = time.monotonic()
         check_writable(layout)
         with layout.explaining("write to"), ExitStack() as opened, ExitStack() as on_failure:
             dead = dead_claims(layout, waiting)
-            snapshot = opened.enter_context(Snapshot(layout))
-            admit(snapshot, job)
+            contents = opened.enter_context(Contents(layout))
+            admission = admit(contents, job)
             layout.directory.mkdir(parents=True, exist_ok=True)
             self._lease = Lease(layout, dead)
             on_failure.callback(self._lease.release)
-            if not snapshot.is_current():  # a whole launch came and went meanwhile
-                snapshot = opened.enter_context(Snapshot(layout))
-            self._begin(snapshot, inherited)
+            if not contents.is_current():  # a whole launch came and went meanwhile
+                contents = opened.enter_context(Contents(layout))
+                admission = admit(contents, job)
+            self.missing, self.finished = admission.missing, admission.finished
+            self._manifest, self._places = admission.manifest, admission.places.tolist()
+            self._begin(contents, job, inherited)
             on_failure.pop_all()
 
-    def _begin(self, snapshot: Snapshot, inherited: Sequence[Launch]) -> None:
-        admission = admit(snapshot, self._job)
-        self.missing, self.finished = admission.missing, admission.finished
-        self._places, self._columns = admission.places, list(admission.manifest.columns)
-        self._stored = snapshot.stored
-        self._number = max([0, *self.layout.shards(), *(part.number for part in snapshot.parts)])
-        self.launch.job, self.launch.job_directory = self._job.job, self._job.job_directory
+    def _begin(self, contents: Contents, job: Manifest, inherited: Sequence[Launch]) -> None:
+        self._columns = {name: column for name, column in self._manifest.columns.items() if name not in KEYS}
+        self._job, self._job_cells = job, list(job.cells)
+        self._numbers = {place: number for number, place in enumerate(self._places)}
+        self._stored_places = {cell.key: place for place, cell in enumerate(self._manifest.cells)}
+        self._stored, self._finished_at_start = contents.stored, contents.finished
+        described = contents.description or Description(0, "", [], {})
+        self._origins, self._partial_index = described.origins, described.partial
+        self._number = max(described.number, 0, *self.layout.shards(), *(f.number for f in contents.files))
+        self.launch.job, self.launch.job_directory = job.job, job.job_directory
         self.launch.planned = sum(len(span) for seeds in self.missing for span in seeds)
-        launches = {
-            (one.started, *one.hosts): one for one in [*snapshot.launches, *(inherited or [self.launch])]
-        }
-        self._composer = Composer(admission.manifest, list(launches.values()))
+        self._launches = {one.started: one for one in [*contents.launches, *(inherited or [self.launch])]}
         for path in self.layout.unfinished():
             path.unlink(missing_ok=True)
         # A complete sweep that is run again stays as it is.
-        if admission.manifest != snapshot.manifest or self.launch.planned or snapshot.damaged:
+        if self._manifest != contents.manifest or self.launch.planned or contents.damaged:
             self.launch.note_commit(0)
-            self._write_shard(0, [])
-        self._set_damage_aside(snapshot)
+            self._write_journal()
+        self._set_damage_aside(contents)
 
-    def _write_shard(self, rows: int, blocks: Iterable[Block]) -> None:
+    def _describe(self) -> Frame:
+        self._number += 1
+        self._origins[self._token] = len(self._manifest.cells)
+        launches = [vars(launch) for launch in self._launches.values()]
+        manifest = self._manifest.to_json()
+        return vars(Description(self._number, manifest, launches, dict(self._origins), self._partial_index))
+
+    def _progress(self) -> Frame:
+        return {"launch": {name: value for name, value in vars(self.launch).items() if name != "job"}}
+
+    def _write_journal(self) -> None:
+        frame = {"description": self._describe()}
+        for path in self.layout.journals:
+            with self.layout.aside() as aside:
+                journal.append([aside], frame)
+                self._lease.confirm()
+                aside.replace(path)
+        sync_directory(self.layout.directory)
+        self._has_journal, self._pending_cells = True, {}
+
+    def _update_journal(self) -> None:
+        """Cells reach the disk before any of their runs."""
+        if not self._has_journal:
+            self._write_journal()
+        elif self._pending_cells:
+            added = replace(self._manifest, cells=list(self._pending_cells.values()))
+            self._append_to_journal({"manifest": added.to_json(), "cells": len(self._manifest.cells)})
+            self._pending_cells = {}
+
+    def _append_to_journal(self, frame: Frame) -> None:
+        self._lease.confirm()
+        self._has_journal = False  # after a failed write, nothing more can be appended
+        journal.append(self.layout.journals, frame | {"origin": self._token})
+        self._has_journal = True
+
+    def _write_shard(self, runs: int, blocks: Iterable[Block]) -> None:
+        self._update_journal()
         self._number += 1
         path = self.layout.shard(self._number)
-        with self.layout.explaining("write to"), self.layout.aside() as aside:
-            self._lease.confirm()
-            self._composer.write(aside, self._number, rows, blocks)
+        self._lease.confirm()
+        with self.layout.aside() as aside:
+            with Output(aside, self._columns) as shard:
+                shard.begin({"number": self._number, "origin": self._token, "runs": runs}, piece_rows(runs))
+                for block in blocks:
+                    shard.add(block)
+                shard.finish(self._progress())
             self._lease.confirm()
             if not path.parent.exists():
                 path.parent.mkdir()
@@ -113,43 +162,71 @@ class Writer:
             place(aside, path)
             sync_directory(path.parent)
 
-    def _rewrite(self, parts: Sequence[Part]) -> None:
-        self._write_shard(spans.count(stored_runs(parts)), merged_blocks(parts, self._columns))
+    def _rewrite(self, pieces: Sequence[Piece]) -> None:
+        if pieces:
+            self._write_shard(spans.count(stored_runs(pieces)), merged(pieces, self._columns))
 
-    def _set_damage_aside(self, snapshot: Snapshot) -> None:
-        snapshot.warn_of_damage(f"are redone; it moves to {self.layout.damaged}")
-        if rescued := [part for part in snapshot.parts if part.path in snapshot.damaged]:
-            self._rewrite(rescued)
-        for path in snapshot.damaged:
-            self.layout.set_aside(path)
+    def _set_damage_aside(self, contents: Contents) -> None:
+        contents.warn_of_damage(f"are redone; it moves to {self.layout.damaged}")
+        if contents.damaged:
+            self._update_journal()
+            self._rewrite([piece for file in contents.damaged for piece in file.pieces])
+        for file in contents.damaged:
+            self.layout.set_aside(file.path)
 
     def _loose_shards(self) -> list[Path]:
         """The latest shards, back to the last full one, if they are worth joining."""
-        sizes = {path: path.stat().st_size for path in self.layout.shards().values()}
-        # Each open file costs a reader over a megabyte, so a large sweep gets larger shards.
-        full = min(max(FULL_SHARD_BYTES, sum(sizes.values()) // 64), 4 * FULL_SHARD_BYTES)
-        loose: list[Path] = []
-        for path in reversed(sizes):
-            if sizes[path] < full:
-                loose.append(path)
-            elif loose:
+        loose, total = [], 0
+        for path in reversed(self.layout.shards().values()):
+            if (size := path.stat().st_size) >= FULL_SHARD_BYTES:
                 break
-            if sum(map(sizes.__getitem__, loose)) >= 2 * full:
-                return loose
-        return loose if len(loose) >= LOOSE_SHARDS else []
+            loose.append(path)
+            total += size
+        return loose if len(loose) >= LOOSE_SHARDS or total >= 2 * FULL_SHARD_BYTES else []
 
     def _compact(self) -> None:
         if loose := self._loose_shards():
-            with Snapshot(self.layout, only=loose) as snapshot:
-                self._set_damage_aside(snapshot)
-                sound = [part for part in snapshot.parts if part.path not in snapshot.damaged]
-                self._rewrite(sound)
-            for part in sound:
-                part.path.unlink()
+            with Contents(self.layout, only=loose) as contents:
+                self._set_damage_aside(contents)
+                sound = [file for file in contents.files if file.sound]
+                self._rewrite([piece for file in sound for piece in file.pieces])
+            for file in sound:
+                file.path.unlink()
+
+    @cached_property
+    def _as_stored(self) -> StoredKeys:
+        return StoredKeys(self._manifest, self._job)
+
+    def extend(self, cells: Iterable[Cell]) -> list[tuple[int, list[range]]]:
+        """Ask for more: new cells, or known ones with further seeds. The next commit stores them.
+
+        Returns each cell's number, and those of its seeds that are new to this launch and have no result.
+        The manifest must have their problems, generators and axes.
+        """
+        self._early = None  # it has no labels for new cells
+        return [self._extend(self._as_stored(cell)) for cell in cells]
+
+    def _extend(self, cell: Cell) -> tuple[int, list[range]]:
+        cells = self._manifest.cells
+        place = self._stored_places.setdefault(cell.key, len(cells))
+        number = self._numbers.setdefault(place, len(self._job_cells))
+        if place == len(cells):
+            cells.append(replace(cell, seeds=[]))
+        if number == len(self._job_cells):
+            self._job_cells.append(replace(cell, seeds=[]))
+            self._places.append(place)
+            self.missing.append([])
+        new = spans.difference(*(spans.asked_for([one], [place]) for one in (cell, self._job_cells[number])))
+        to_do = spans.difference(new, spans.of_cell(self._finished_at_start, place))
+        self._job_cells[number] = _with_seeds(self._job_cells[number], cell)
+        if (wider := _with_seeds(cells[place], cell)) != cells[place] or not wider.seeds:
+            cells[place] = self._pending_cells[cell.key] = wider
+        self.launch.planned += spans.count(to_do)
+        return number, [range(start, stop) for _, start, stop in to_do.tolist()]
 
     def add(self, block: Block) -> None:
-        """Take finished runs, to be written by the next commit."""
-        self._pending.append(block)
+        """Take finished runs, to be written by the next commit. Columns that they lack are left blank."""
+        self._pending.append(text.encoded(block.completed(self._columns), self._columns))
         self._pending_runs += len(block)
         self._adds += 1
         # A block of one run takes ten times the memory of its record.
@@ -162,31 +239,92 @@ class Writer:
             self.commit()
 
     def commit(self) -> None:
-        """Make the runs added so far survive any crash."""
-        if not self._pending:
+        """Make the cells and runs added so far survive any crash."""
+        if not (self._pending or self._pending_cells):
             return
-        self._write_pending()
         with self.layout.explaining("write to"):
-            self._compact()
+            self._update_journal()
+            if self._pending:
+                self._write_pending()
         self._committed_at = time.monotonic()
 
     def _write_pending(self) -> None:
         block = Block.join(self._pending)
         self._pending, self._pending_runs, self._adds = [], 0, 0
-        block = block.renumbered(self._places).settled()
+        block = block.renumbered(np.array(self._places, np.int32)).settled()
         self.launch.note_commit(len(block))
-        self._write_shard(len(block), [block])
+        workers, planned = self.launch.workers, self.launch.planned
+        if len(block) and not len(self._stored) and gathers_early(workers, planned):
+            self._begin_early_gather(planned, planned * block.nbytes // len(block))
+        if self._early:
+            self._add_early(self._early, block)
+        else:
+            self._write_shard(len(block), [block])
+            self._compact()
         self._stored = spans.union(self._stored, spans.of_runs(block["cell"], block["seed"]))
 
-    def _lost(self, snapshot: Snapshot) -> bool:
+    def _begin_early_gather(self, runs: int, size: int) -> None:
+        results = self._begin_results(runs, size, early=True)
+        header = {"format": FORMAT, "number": self._number, "origin": self._token}
+        self._partial_index = header | {"pieces": results.entries}
+        self._write_journal()
+        results.path = results.path.replace(self.layout.partial)
+        sync_directory(self.layout.directory)
+        self._early = results
+
+    def _add_early(self, results: ResultsFile, block: Block) -> None:
+        known, self._early = len(results.entries), None  # after a failed write, it takes no more
+        results.add(block)
+        results.sync()
+        self._append_to_journal({"pieces": results.entries[known:]} | self._progress())
+        self._early = results
+
+    def _begin_results(self, runs: int, size: int, early: bool = False) -> ResultsFile:
+        aside = self._results_in_hand.enter_context(self.layout.aside())
+        results = ResultsFile(aside, self._manifest, self._columns, runs, size, packed=not early)
+        self._results_in_hand.enter_context(results)
+        description = self._describe() | {"partial": None}
+        header = {"number": self._number, "origin": self._token, "description": description}
+        results.begin(header if early else header | {"runs": runs}, piece_rows(runs))
+        return results
+
+    def _finish_results(self, results: ResultsFile) -> None:
+        self._number += 1
+        results.finish({"number": self._number, "launches": [vars(one) for one in self._launches.values()]})
+        self._lease.confirm()
+        results.path.replace(self.layout.results)
+        sync_directory(self.layout.directory)
+        for path in [*self.layout.shards().values(), self.layout.partial, *self.layout.journals]:
+            path.unlink(missing_ok=True)
+        self._has_journal, self._partial_index = False, None
+
+    def _lost(self, contents: Contents) -> bool:
         """Whether files were damaged or removed under this writer. If so, their runs become `missing`."""
-        lost = spans.difference(self._stored, snapshot.stored)
-        self._stored = snapshot.stored
-        lost = spans.intersection(lost, spans.asked_for(self._job.cells, self._places))
-        seeds = spans.by_cell(lost, int(np.max(self._places)) + 1)
-        self.missing = [seeds[index] for index in self._places]
+        lost = spans.difference(self._stored, contents.stored)
+        self._stored = contents.stored
+        lost = spans.intersection(lost, spans.asked_for(self._job_cells, self._places))
+        seeds = spans.by_cell(lost, len(self._manifest.cells))
+        self.missing = [seeds[place] for place in self._places]
         self.launch.planned += spans.count(lost)
         return any(self.missing)
+
+    def _gather_files(self, stop: Callable[[], bool]) -> bool:
+        if self._has_journal:
+            self._write_journal()  # it too may have been damaged meanwhile
+        with Contents(self.layout) as contents:
+            self._set_damage_aside(contents)
+            if self._lost(contents):
+                return False
+            if contents.gathered:
+                return True
+            runs = spans.count(contents.stored)
+            results = self._begin_results(runs, sum(piece.size for piece in contents.pieces))
+            for block in merged(contents.pieces, self._columns):
+                if stop():
+                    return False
+                results.add(block)
+            self._finish_results(results)
+        return True
 
     def gather(self, stop: Callable[[], bool] = lambda: False) -> bool:
         """Commit, and put all the runs in results.h5.
@@ -195,38 +333,27 @@ class Writer:
         Afterwards `missing` holds just those runs: do them, and gather again.
         """
         self.commit()
-        layout = self.layout
-        with layout.explaining("write to"):
+        with self.layout.explaining("write to"), self._results_in_hand:
             self._lease.confirm()
-            with Snapshot(layout) as snapshot:
-                self._set_damage_aside(snapshot)
-                if self._lost(snapshot):
+            early, self._early = self._early, None
+            if early and early.runs == spans.count(self._stored):  # no run is in it twice
+                self._finish_results(early)
+                self.missing = [[] for _ in self.missing]
+            else:
+                self._results_in_hand.close()
+                if not self._gather_files(stop):
                     return False
-                if shards := layout.shards():
-                    try:
-                        self._write_results(snapshot, stop)
-                    except _Stopped:
-                        return False
-            for path in shards.values():
-                path.unlink()
         with suppress(OSError):
-            layout.shard_directory.rmdir()
+            self.layout.shard_directory.rmdir()
         return True
-
-    def _write_results(self, snapshot: Snapshot, stop: Callable[[], bool]) -> None:
-        self._number += 1
-        blocks = _until(stop, merged_blocks(snapshot.parts, self._columns))
-        with self.layout.aside() as aside:
-            self._composer.write(aside, self._number, spans.count(snapshot.stored), blocks, labelled=True)
-            self._lease.confirm()
-            aside.replace(self.layout.results)
-            sync_directory(self.layout.directory)
 
     def close(self) -> None:
         """Commit, and let the next writer in."""
         try:
             self.commit()
         finally:
+            with suppress(OSError):  # what was committed to results.partial is synced
+                self._results_in_hand.close()
             self._lease.release()
 
     def __enter__(self) -> Self:
@@ -234,3 +361,7 @@ class Writer:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _with_seeds(cell: Cell, more: Cell) -> Cell:
+    return replace(cell, seeds=spans.asked_for([cell, more], [0, 0])[:, 1:].tolist())

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from hpcevo.job.study import Study
-from hpcevo.store import Block, Layout, Writer
+from hpcevo.store import Block, Layout, Writer, check
 from tests.benchmarks.harness import HPCEVO, Row, measure_command
 
 JOB = "brandejsky-slots"
@@ -42,21 +42,28 @@ def sample():
     return Block.from_records(runner.columns, cells, cells, [runner.run(cell, 0) for cell in cells])
 
 
-def fill(directory, seeds, records):
+def like_the_study(records, cells, seeds, chance):
+    block = records.take(chance.integers(len(records), size=len(seeds) * cells))
+    block["cell"][:] = np.arange(cells).repeat(len(seeds))
+    block["seed"][:] = np.tile(seeds, cells)
+    block["cpu_seconds"][:], block["best_fitness"][:] = chance.random((2, len(block)))
+    return block
+
+
+def fill(directory, seeds, records, first_seed=0, gather=False):
     """Returns the master's CPU seconds a run, and the most files that there were."""
     job = Study.load(JOB, [f"seeds={seeds}"]).manifest
     cells, chance, cost, files = len(job.cells), np.random.default_rng(0), 0.0, 0
     with Writer(directory, job) as writer:
-        for first in range(0, seeds, 100):
-            block = records.take(chance.integers(len(records), size=100 * cells))
-            block["cell"][:] = np.arange(cells).repeat(100)
-            block["seed"][:] = np.tile(np.arange(first, first + 100), cells)
-            block["cpu_seconds"][:], block["best_fitness"][:] = chance.random((2, len(block)))
+        for first in range(first_seed, seeds, 100):
+            block = like_the_study(records, cells, range(first, first + 100), chance)
             started = time.process_time()
             writer.add(block)
             writer.commit()
             cost += time.process_time() - started
             files = max(files, len(Layout(directory).data_files()))
+        if gather:
+            writer.gather()
     return cost / (cells * seeds), files
 
 
@@ -86,6 +93,35 @@ def gather(directory, case):
     return Row("gather", case, "s", usage.wall, peak_mb=usage.peak_mb)
 
 
+def extend(directory, records):
+    """All that the store does for 1% more seeds: open and check it, commit, and gather."""
+    started = time.perf_counter()
+    fill(directory, 20_200, records, first_seed=20_000, gather=True)
+    return Row("add 1% and gather", "3,420,000 runs", "s", time.perf_counter() - started, target=5)
+
+
+def losses(directory, records):
+    """The worst of 200 flipped bytes, and a copy that is 1% short."""
+    job, runs = Study.load(JOB, ["seeds=117"]).manifest, 171 * 117
+    with Writer(directory, job) as writer:
+        writer.add(like_the_study(records, len(job.cells), range(117), np.random.default_rng(0)))
+        writer.gather()
+    results = writer.layout.results
+    whole = results.read_bytes()
+
+    def lost(content):
+        results.write_bytes(content)
+        return 100 - 100 * check(directory, job).finished / runs
+
+    def flipped(place):
+        return whole[:place] + bytes([whole[place] ^ 255]) + whole[place + 1 :]
+
+    places = np.random.default_rng(0).integers(len(whole), size=200).tolist()
+    case, unit = f"{runs:,} runs", "% of runs lost"
+    yield Row("a flipped byte, worst of 200", case, unit, max(lost(flipped(p)) for p in places), target=10)
+    yield Row("a copy cut 1% short", case, unit, lost(whole[: len(whole) * 99 // 100]), target=10)
+
+
 def exports(directory, case, with_peer):
     for form in ("csv", "parquet", "ioh"):
         path = directory / f"export.{form}"
@@ -102,6 +138,7 @@ def exports(directory, case, with_peer):
 def measure(scratch):
     yield quick("--help", "", "--help")
     records, study, tenfold = sample(), scratch / "study", scratch / "tenfold"
+    yield from losses(scratch / "damaged", records)
     fill(study, 2000, records)
     yield gather(study, "342,000 runs")
     yield from exports(study, "342,000 runs", with_peer=True)
@@ -113,4 +150,5 @@ def measure(scratch):
     yield gather(tenfold, "3,420,000 runs")
     yield quick("status", "3,420,000 runs, gathered", "status", tenfold)
     yield from exports(tenfold, "3,420,000 runs", with_peer=False)
+    yield extend(tenfold, records)
     yield from resume(tenfold, 22_000, "3,420,000 runs, gathered")

@@ -4,9 +4,10 @@ Whole commands by the wall clock, from start-up to the stored results and their 
 `mpi4py.futures.MPIPoolExecutor` with the same run function, store and tables. It gets 3 ranks, because its
 master computes nothing.
 
-The simulated rows drive the real scheduler through a sweep of ten minutes. They take the master's costs from
-this run, and the run times from a sample of `brandejsky-slots`, pooled by problem. They know nothing of a
-real network or a shared file system. Time lost is 100% less the efficiency.
+The simulated rows drive the real scheduler through a sweep of ten minutes. They take the master's CPU costs
+from real sweeps on 2 ranks, and the run times from a sample of `brandejsky-slots`, pooled by problem. Each is
+the least of three. They know nothing of a real network or of waiting for a shared file system, to which
+10,000 ranks write about 200 MB a second. Time lost is 100% less the efficiency.
 """
 
 import json
@@ -17,15 +18,18 @@ from pathlib import Path
 import numpy as np
 
 from hpcevo.execute.scheduler import LARGEST_BATCH
-from hpcevo.store import Reader
+from hpcevo.store import Reader, finished_runs
 from tests.benchmarks.harness import HPCEVO, Row, measure_command
-from tests.benchmarks.simulated_cluster import Costs, efficiency
+from tests.benchmarks.simulated_cluster import Costs, RunCosts, efficiency
 
 ROOT = Path(__file__).parents[2]
 # Bytecode is cached, as it is in any installation.
 ENVIRONMENT = {"PYTHONPATH": str(ROOT), "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
 EXECUTOR = "MPIPoolExecutor"
+FREE = "tests.benchmarks.free_runs:Free"
 FREE_RUNS = 342_000
+REPEATS = 3
+COSTED_SEEDS = 12_000
 SINGLE_BATCHES = 10_000
 
 
@@ -64,7 +68,7 @@ def scaling(scratch, seeds):
 
 
 def free_runs(scratch, seeds):
-    path = job(scratch, "tests.benchmarks.free_runs:Free", seeds)
+    path = job(scratch, FREE, seeds)
     peer, chunk_size = min((executor(scratch, path, size).wall, size) for size in (100, 1000, 10_000))
     name, scale = f"{EXECUTOR}, chunks of {chunk_size:,}", 1e6 / seeds
     for crew, usage in (
@@ -85,44 +89,55 @@ def free_runs(scratch, seeds):
 
 
 def ten_studies(scratch):
-    free = "algorithm=tests.benchmarks.free_runs:Free"
-    usage = ours(scratch, "brandejsky-slots", "--set", free, "--set", "seeds=20000", ranks=2)
+    usage = ours(scratch, "brandejsky-slots", "--set", f"algorithm={FREE}", "--set", "seeds=20000", ranks=2)
     yield Row("master's memory", "3,420,000 free runs, from start to tables", "MB", usage.peak_mb, target=300)
 
 
-def timed_master(scratch, algorithm, seeds, largest_batch):
-    path, report = job(scratch, f"tests.benchmarks.free_runs:{algorithm}", seeds), scratch / "figures.json"
-    program = (sys.executable, "-m", "tests.benchmarks.timed_master")
-    usage = command(*program, path, fresh(scratch), largest_batch, report, ranks=2)
+def timed_master(scratch, largest_batch, early, *job_and_overrides):
+    program, report = (sys.executable, "-m", "tests.benchmarks.timed_master"), scratch / "figures.json"
+    mode = "early" if early else "late"
+    usage = command(*program, fresh(scratch), largest_batch, mode, report, *job_and_overrides, ranks=2)
     return usage, *json.loads(report.read_text()).values()
 
 
+def run_costs(scratch, early):
+    """What a run costs the master until it is committed, and at the end."""
+    study = ("brandejsky-slots", f"algorithm={FREE}", f"seeds={COSTED_SEEDS}")
+    sweeps = [timed_master(scratch, LARGEST_BATCH, early, *study)[1:] for _ in range(REPEATS)]
+    runs = finished_runs(scratch / "out")
+    return RunCosts(*(min(part["cpu"] for part in parts) / runs for parts in zip(*sweeps, strict=True)))
+
+
 def master_costs(scratch):
-    _, loop, gather = timed_master(scratch, "Free", FREE_RUNS, LARGEST_BATCH)
-    usage, singly, small_gather = timed_master(scratch, "Free", SINGLE_BATCHES, 1)
+    singly = [timed_master(scratch, 1, False, job(scratch, FREE, SINGLE_BATCHES)) for _ in range(REPEATS)]
     return Costs(
-        start=usage.wall - singly["wall"] - small_gather["wall"],
-        batch=(singly["cpu"] + small_gather["cpu"]) / SINGLE_BATCHES,
-        run=loop["cpu"] / FREE_RUNS,
-        gather=gather["cpu"] / FREE_RUNS,
+        start=min(usage.wall - loop["wall"] - gather["wall"] for usage, loop, gather in singly),
+        batch=min(loop["cpu"] + gather["cpu"] for _, loop, gather in singly) / SINGLE_BATCHES,
+        late=run_costs(scratch, early=False),
+        early=run_costs(scratch, early=True),
     )
 
 
 def study_run_times(scratch):
-    ours(scratch, "brandejsky-slots", "--set", "seeds=2")
-    with Reader(scratch / "out") as reader:
-        runs, problems = reader.read(["cpu_seconds"]), reader.labels["problem"]
-    pooled = {problem: runs["cpu_seconds"][problems[runs["cell"]] == problem] for problem in set(problems)}
+    sweeps = []
+    for _ in range(REPEATS):
+        ours(scratch, "brandejsky-slots", "--set", "seeds=2")
+        with Reader(scratch / "out") as reader:
+            runs, problems = reader.read(["cpu_seconds"]), reader.labels["problem"]
+        sweeps.append(runs["cpu_seconds"])
+    seconds = min(sweeps, key=np.sum)
+    pooled = {problem: seconds[problems[runs["cell"]] == problem] for problem in set(problems)}
     return [pooled[problem] for problem in problems]
 
 
 def large_clusters(scratch):
-    _, idle, _ = timed_master(scratch, "Asleep", 2, 1)
+    _, idle, _ = timed_master(scratch, 1, False, job(scratch, "tests.benchmarks.free_runs:Asleep", 2))
     yield Row("master", "idle, on 2 ranks", "% of a core", 100 * idle["cpu"] / idle["wall"], target=5)
     costs = master_costs(scratch)
     yield Row("master", "a batch", "µs", costs.batch * 1e6)
-    yield Row("master", "a run, committed", "µs", costs.run * 1e6)
-    yield Row("master", "a run, gathered", "µs", costs.gather * 1e6)
+    for when, each in (("at the end", costs.late), ("as it goes", costs.early)):
+        yield Row("master", f"a run, committed; gathering {when}", "µs", each.commit * 1e6)
+        yield Row("master", f"a run, after the last commit; gathering {when}", "µs", each.gather * 1e6)
     run_times = study_run_times(scratch)
     yield Row("simulation's input", "the study's mean run", "ms", 1e3 * np.mean(run_times))
     for ranks in (100, 1000, 10_000):

@@ -8,11 +8,19 @@ import numpy as np
 
 from hpcevo.execute.scheduler import LARGEST_BATCH, Scheduler
 from hpcevo.execute.workers.worker import FLUSH_SECONDS
-from hpcevo.store.writer import COMMIT_RUNS, COMMIT_SECONDS
+from hpcevo.store.writer import COMMIT_RUNS, COMMIT_SECONDS, gathers_early
 
 LATENCY = 0.02
 """From a report to the next batch, apart from the master's work: both ends poll."""
 _DRAWS = 100_000
+
+
+@dataclass(frozen=True)
+class RunCosts:
+    commit: float
+    """To take one record in and commit it."""
+    gather: float
+    """For each run, from the last commit until results.h5 is in place and the shards are deleted."""
 
 
 @dataclass(frozen=True)
@@ -21,10 +29,9 @@ class Costs:
 
     start: float
     batch: float
-    run: float
-    """To take one record in and commit it."""
-    gather: float
-    """For each run, once at the end."""
+    late: RunCosts
+    early: RunCosts
+    """In a sweep so large that results.h5 is filled at each commit."""
 
 
 def _running_totals(times, generator):
@@ -43,6 +50,8 @@ def efficiency(run_times, ranks, seconds, costs):
     by_cell = [totals[id(times)] for times in run_times]
     seeds = round(ranks * seconds / sum(np.mean(times) for times in run_times))
     scheduler = Scheduler([[range(seeds)]] * len(run_times), ranks - 1)
+    runs_in_all = seeds * len(run_times)
+    each = costs.early if gathers_early(ranks - 1, runs_in_all) else costs.late
     free_at = [0.0] * (ranks - 1)
     reports = []
     clock = committed = costs.start
@@ -70,7 +79,7 @@ def efficiency(run_times, ranks, seconds, costs):
         feed(worker)
         uncommitted += runs
         if uncommitted >= COMMIT_RUNS or clock > committed + COMMIT_SECONDS or not reports:
-            committed = clock = clock + uncommitted * costs.run
+            committed = clock = clock + uncommitted * each.commit
             uncommitted = 0
-    gathered = clock + seeds * len(run_times) * costs.gather
+    gathered = clock + runs_in_all * each.gather
     return useful / ranks / clock, useful / ranks / gathered

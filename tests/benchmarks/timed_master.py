@@ -1,18 +1,21 @@
 """Runs a sweep, and writes what its master's loop and its gather cost.
 
-python -m tests.benchmarks.timed_master JOB DIR LARGEST_BATCH FIGURES.json
+python -m tests.benchmarks.timed_master DIR LARGEST_BATCH early|late FIGURES.json JOB [KEY=VALUE ...]
+
+`early` fills results.h5 as the runs come, as a sweep with very many workers does.
 """
 
 import json
+import math
 import sys
 import time
 from pathlib import Path
 
 from hpcevo.execute import scheduler
-from hpcevo.execute.dispatcher import Master
+from hpcevo.execute.dispatcher import Dispatcher
 from hpcevo.execute.request import Request
 from hpcevo.execute.run import run_sweep
-from hpcevo.store.writer import Writer
+from hpcevo.store import writer
 
 figures = {}
 
@@ -29,11 +32,12 @@ def timed(cls, name):
     setattr(cls, name, wrapper)
 
 
-def main(job, directory, largest_batch, report):
+def main(directory, largest_batch, early, report, job, *overrides):
     scheduler.LARGEST_BATCH = int(largest_batch)
-    timed(Master, "run")
-    timed(Writer, "gather")
-    if run_sweep(Request(job, directory, workers=1)).rank == 0:
+    writer.EARLY_GATHER_WORKERS = writer.EARLY_GATHER_RUNS = 0 if early == "early" else math.inf
+    timed(Dispatcher, "run")
+    timed(writer.Writer, "gather")
+    if run_sweep(Request(job, directory, overrides, workers=1)).rank == 0:
         Path(report).write_text(json.dumps(figures))
 
 

@@ -12,7 +12,7 @@ from hpcevo.core.errors import InputError
 from hpcevo.export.destination import new_file
 from hpcevo.export.flat import write_csv, write_parquet
 from hpcevo.export.spreadsheet import as_text
-from hpcevo.store import Reader, Writer, part
+from hpcevo.store import Reader, Writer, piece
 from tests.store.sweeps import COLUMNS, block, every_run, manifest, record, run
 
 JOB = manifest(sweep={"rate": [-0.1, 0.25]})
@@ -59,8 +59,7 @@ def test_parquet_is_implied_by_the_name_and_keeps_ragged_columns(tmp_path, hpcev
 def test_the_size_of_the_steps_does_not_show(tmp_path, monkeypatch):
     run(tmp_path, JOB)
     whole = exported(tmp_path, write_csv)
-    monkeypatch.setattr(part, "BLOCK_BYTES", 1)
-    monkeypatch.setattr(part, "_LEAST_READ", 0)
+    monkeypatch.setattr(piece, "BLOCK_BYTES", 1)
     assert exported(tmp_path, write_csv) == whole
     assert len(pyarrow.parquet.read_table(io.BytesIO(exported(tmp_path, write_parquet)))) == 24
 

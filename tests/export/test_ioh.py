@@ -7,7 +7,7 @@ import pytest
 from hpcevo.core.errors import InputError
 from hpcevo.export.destination import new_directory
 from hpcevo.export.ioh import FILES, write_ioh
-from hpcevo.store import Reader, Writer, part
+from hpcevo.store import Reader, Writer, piece
 from tests.store.sweeps import block, manifest, record, run
 
 JOB = """
@@ -66,8 +66,7 @@ def test_every_improvement_of_real_runs_arrives(tmp_path, hpcevo):
 
 
 def test_final_results_alone_and_no_failed_runs(tmp_path, monkeypatch):
-    monkeypatch.setattr(part, "BLOCK_BYTES", 5000)
-    monkeypatch.setattr(part, "_LEAST_READ", 0)
+    monkeypatch.setattr(piece, "BLOCK_BYTES", 5000)
     job = manifest()
     runs = block(job, 0, range(1, 6))
     runs["best_fitness"][-1] = np.inf

@@ -4,7 +4,6 @@ import os
 import random
 import resource
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
@@ -12,12 +11,21 @@ import h5py
 import pytest
 
 from hpcevo.core.errors import InputError
-from hpcevo.store import Layout, Reader, StoreError, Writer, snapshot
+from hpcevo.store import Block, Layout, Reader, StoreError, Writer
+from hpcevo.store import contents as opening
 from hpcevo.store import writer as writing
+from hpcevo.store.differences import first_difference
 from tests.store.children import Child
-from tests.store.sweeps import block, contents, every_run, flip, manifest, run, stored
+from tests.store.sweeps import block, contents, every_run, flip, manifest, record, run, stored
 
 JOB = manifest(seeds=6)
+JOURNALS = ("manifest.1", "manifest.2")
+
+
+def assert_guarded(directory):
+    with pytest.raises(InputError, match="population is 10 there, and 11"):
+        Writer(directory, manifest(population=11))
+
 
 RUIN = {
     "emptied": lambda path: os.truncate(path, 0),
@@ -30,7 +38,7 @@ RUIN = {
 @pytest.mark.parametrize("how", RUIN)
 def test_a_damaged_shard_is_named_and_its_runs_alone_are_redone(tmp_path, caplog, how):
     run(tmp_path, JOB, gather=False)
-    shard = Layout(tmp_path).shard(5)  # the newest, whose manifest counts
+    shard = Layout(tmp_path).shard(5)
     RUIN[how](shard)
     ruin = shard.read_bytes()
     assert stored(tmp_path) == every_run(JOB)[:9]
@@ -49,13 +57,32 @@ def test_the_shards_outlive_a_ruined_results_file(tmp_path):
     assert (run(tmp_path, JOB), stored(tmp_path)) == (4, every_run(JOB))
 
 
-def test_a_lone_results_file_that_is_cut_short_is_redone(tmp_path):
+def test_an_emptied_results_file_is_redone(tmp_path):
     run(tmp_path, JOB)
     (tmp_path / "report.html").touch()
-    RUIN["cut short"](tmp_path / "results.h5")
+    RUIN["emptied"](tmp_path / "results.h5")
     with pytest.raises(InputError, match="run its job again"):
         Reader(tmp_path)
     assert (run(tmp_path, JOB), stored(tmp_path)) == (12, every_run(JOB))
+
+
+@pytest.mark.parametrize("how", ["emptied", "cut short", "overwritten", "deleted"])
+@pytest.mark.parametrize("name", ["manifest.1", "manifest.2"])
+def test_either_copy_of_the_manifest_will_do(tmp_path, name, how):
+    run(tmp_path, JOB, gather=False, batch=6)
+    RUIN.get(how, os.unlink)(tmp_path / name)
+    assert stored(tmp_path) == every_run(JOB)
+    assert_guarded(tmp_path)
+    assert run(tmp_path, JOB) == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["results.h5"]
+
+
+def test_shards_without_any_manifest_are_kept_and_redone(tmp_path):
+    run(tmp_path, JOB, gather=False, batch=6)
+    for path in Layout(tmp_path).journals:
+        path.unlink()
+    assert (run(tmp_path, JOB), stored(tmp_path)) == (12, every_run(JOB))
+    assert len(list((tmp_path / "damaged").iterdir())) == 2
 
 
 def test_each_damaged_file_is_kept(tmp_path):
@@ -68,56 +95,69 @@ def test_each_damaged_file_is_kept(tmp_path):
     assert [path.read_bytes() for path in sorted((tmp_path / "damaged").iterdir())] == ruins
 
 
-@pytest.mark.parametrize(("ending", "times"), [("kill -INT $$", 1), ("kill -KILL $$", 9), ("exit 1", 9)])
-def test_an_interrupted_examination_loses_no_run(tmp_path, monkeypatch, ending, times):
-    job, directory, python = manifest(seeds=512), tmp_path / "sweep", tmp_path / "python"
-    run(directory, job, batch=512)
-    RUIN["one bit"](directory / "results.h5")
-    python.write_text(
-        f'#!/bin/sh\necho >> "$0.calls"\n[ $(wc -l < "$0.calls") -gt {times} ] || {ending}\n'
-        f'exec "{sys.executable}" "$@"\n'
-    )
-    python.chmod(0o755)
-    monkeypatch.setattr(sys, "executable", str(python))
-    if times > 1:
-        before = contents(directory)
-        with pytest.raises(StoreError, match="the process that examines it ended with status"):
-            Writer(directory, job)
-        assert contents(directory) == before
-        monkeypatch.undo()
-    assert run(directory, job, batch=512) == 32
-
-
-def test_a_flipped_bit_costs_one_piece_of_the_results(tmp_path):
+def test_a_flipped_bit_costs_one_piece_of_the_results(tmp_path, caplog):
     job = manifest(seeds=512)
     run(tmp_path, job, batch=512)
-    with h5py.File(tmp_path / "results.h5") as file:
-        position = file["runs/best_fitness"].id.get_offset() + 8 * 100
-    flip(tmp_path / "results.h5", position)
+    results = tmp_path / "results.h5"
+    flip(results, results.read_bytes().index(record(job.cells[0], 100)["solution"].encode()))
     assert stored(tmp_path) == every_run(job)[:96] + every_run(job)[128:]
-    with pytest.raises(InputError, match="population is 10 there, and 11"):
-        Writer(tmp_path, manifest(seeds=512, population=11))
+    assert "992 of its runs are sound, and the other 32 are left out" in caplog.text
+    assert_guarded(tmp_path)
     assert (run(tmp_path, job, batch=512), stored(tmp_path)) == (32, every_run(job))
 
 
-@pytest.mark.parametrize("change", ["annotated", "seal"])
-def test_a_change_beside_the_runs_costs_none(tmp_path, change):
+@pytest.mark.parametrize("gathered", [True, False])
+def test_a_flip_anywhere_or_a_short_copy_costs_under_a_tenth(tmp_path, gathered):
+    job = manifest(seeds=10_000)
+    with Writer(tmp_path, job) as writer:
+        writer.add(Block.join([block(job, cell, range(10_000)) for cell in range(2)]))
+        if gathered:
+            writer.gather()
+    path = Layout(tmp_path).data_files()[0]
+    whole = path.read_bytes()
+    with Reader(tmp_path) as reader:
+        expected = reader.read()
+
+    def check():
+        with Reader(tmp_path) as reader:
+            assert reader.damaged == [path]
+            runs = reader.read()
+        assert len(runs) >= 18_000
+        assert first_difference(runs, expected.take(runs["cell"] * 10_000 + runs["seed"])) is None
+        assert_guarded(tmp_path)
+
+    for position in (0, 9, 200, 2100, -9, -1, *random.Random(0).sample(range(len(whole)), 20)):
+        flip(path, position)
+        check()
+        flip(path, position)
+    for size in (len(whole) - 1, len(whole) * 99 // 100):
+        os.truncate(path, size)
+        check()
+
+
+def test_every_byte_of_a_shard_is_checked(tmp_path):
+    run(tmp_path, manifest(seeds=1, vary=()), gather=False)
+    (shard,) = Layout(tmp_path).shards().values()
+    for position in range(0, shard.stat().st_size, 11):
+        flip(shard, position)
+        with Reader(tmp_path) as reader:
+            assert reader.damaged == [shard]
+        flip(shard, position)
+
+
+def test_an_annotation_costs_no_run(tmp_path, caplog):
     run(tmp_path, JOB)
-    if change == "annotated":
-        with h5py.File(tmp_path / "results.h5", "a") as file:
-            file.attrs["note"] = "for the paper"
-    else:
-        flip(tmp_path / "results.h5", 14)  # the format's number
+    with h5py.File(tmp_path / "results.h5", "a") as file:
+        file.attrs["note"] = "for the paper"
     assert (run(tmp_path, JOB), stored(tmp_path)) == (0, every_run(JOB))
+    assert "All 12 of its runs are sound" in caplog.text
 
 
 def test_a_glance_at_a_large_file_still_checks_its_index(tmp_path, monkeypatch):
-    monkeypatch.setattr(snapshot, "GLANCE_BYTES", 0)
+    monkeypatch.setattr(opening, "GLANCE_BYTES", 0)
     run(tmp_path, JOB, gather=False)
     shard = Layout(tmp_path).shard(3)
-    with h5py.File(shard) as file:
-        position = file["index/stored"].id.get_offset()
-    flip(shard, position)
+    flip(shard, -20)
     with Reader(tmp_path, verify=False) as reader:
         assert reader.damaged == [shard]
 
@@ -151,7 +191,7 @@ def test_a_disk_that_fills_at_any_point_leaves_the_store_whole(tmp_path):
     for limit in (0, 600, 3000, 10_000, 20_000, 40_000, 80_000, 160_000):
         directory = shutil.copytree(tmp_path / "start", tmp_path / str(limit))
         Child(write).wait()
-        assert {path.name for path in directory.iterdir()} <= {"results.h5", "shards"}
+        assert {path.name for path in directory.iterdir()} <= {"results.h5", "shards", *JOURNALS}
         counts.add(count := len(stored(directory)))
         assert run(directory, job, batch=300) == 1200 - count
     assert counts == {600, 1200}

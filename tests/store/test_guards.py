@@ -7,7 +7,7 @@ import pytest
 from hpcevo.core.errors import InputError
 from hpcevo.core.manifest import AlgorithmInfo, GeneratorInfo, ProblemInfo
 from hpcevo.core.record import TRACE_COLUMNS, Column
-from hpcevo.store import Reader, Writer, check, seal
+from hpcevo.store import Reader, Writer, check, frames
 from tests.store.sweeps import COLUMNS, contents, every_run, manifest, run, stored
 
 JOB = manifest()
@@ -145,16 +145,26 @@ def test_a_submission_and_hidden_files_leave_a_directory_vacant(tmp_path):
 @pytest.mark.parametrize("sealed", [True, False])
 def test_a_newer_format_is_refused(tmp_path, monkeypatch, sealed):
     with monkeypatch.context() as patch:
-        patch.setattr(seal, "FORMAT_VERSION", 2 if sealed else 1)
+        patch.setattr(frames, "FORMAT", 3 if sealed else 2)
+        patch.setattr("hpcevo.store.contents.FORMAT", 3)
         run(tmp_path, JOB)
     if not sealed:
         with h5py.File(tmp_path / "results.h5", "a") as file:
-            file.attrs["format_version"] = 2
-    assert "has format 2, and this hpcevo reads formats up to 1" in refused(tmp_path, JOB)
+            file.attrs["format_version"] = 3
+    assert "has format 3, and this hpcevo reads formats up to 2" in refused(tmp_path, JOB)
 
 
 def test_files_copied_in_from_another_sweep_are_refused(tmp_path):
     run(tmp_path / "a", JOB, gather=False)
     run(tmp_path / "b", manifest(population=20))
     shutil.copy(tmp_path / "b/results.h5", tmp_path / "a")
+    assert "belong to different sweeps" in refused(tmp_path / "a", JOB)
+
+
+def test_a_shard_from_a_copy_that_went_its_own_way_is_refused(tmp_path):
+    run(tmp_path / "a", JOB)
+    shutil.copytree(tmp_path / "a", tmp_path / "b")
+    run(tmp_path / "a", manifest(vary=("one",)), gather=False, batch=6)
+    run(tmp_path / "b", manifest(vary=("other",)), gather=False)
+    shutil.copy(max((tmp_path / "b/shards").iterdir()), tmp_path / "a/shards")
     assert "belong to different sweeps" in refused(tmp_path / "a", JOB)

@@ -8,12 +8,15 @@ import signal
 import sys
 import time
 from ast import literal_eval
+from functools import partial
+from pathlib import Path
 
 import h5py
 import pytest
 
-from hpcevo.store import Layout, Reader, Writer, compose
+from hpcevo.store import Layout, Reader, Writer, output
 from hpcevo.store import writer as writing
+from hpcevo.store.differences import first_difference
 from hpcevo.store.status import read_status
 from tests.store.children import Child
 from tests.store.sweeps import block, every_run, manifest, run, stored
@@ -23,14 +26,19 @@ FILE_EVENTS = {"open", "os.link", "os.remove", "os.rename", "os.mkdir", "os.rmdi
 
 @pytest.fixture(autouse=True)
 def frequent_compaction(monkeypatch):
-    monkeypatch.setattr(writing, "LOOSE_SHARDS", 3)
+    monkeypatch.setattr(writing, "LOOSE_SHARDS", 2)
 
 
-def die_before(step, directory, tell):
-    """Kill this process before its file operation number `step`, HDF5's own writes included."""
-    steps = itertools.count()
+def die_before(step, directory, tell, stride):
+    """Kill this process before its file operation number `step`, HDF5's own writes included.
+
+    Only one in `stride` writes counts.
+    """
+    steps, writes = itertools.count(), itertools.count()
 
     def reach(name):
+        if name == "write" and next(writes) % stride:
+            return
         if next(steps) == step:
             tell(repr(name))
             os.kill(os.getpid(), signal.SIGKILL)
@@ -41,10 +49,10 @@ def die_before(step, directory, tell):
     sys.addaudithook(
         lambda event, args: event in FILE_EVENTS and str(directory) in str(args[0]) and reach(event)
     )
-    os.fsync, os.pwrite = counted(os.fsync), counted(os.pwrite)
-    compose._Disk.write, compose._Disk.truncate = (
-        counted(compose._Disk.write),
-        counted(compose._Disk.truncate),
+    os.fsync = counted(os.fsync)
+    output._Disk.write, output._Disk.truncate = (
+        counted(output._Disk.write),
+        counted(output._Disk.truncate),
     )
 
 
@@ -68,31 +76,81 @@ def check_gathered(directory, job):
         assert list(zip(file["index/cell"][:], file["runs/seed"][:], strict=True)) == every_run(job)
 
 
-def test_a_kill_before_each_file_operation(tmp_path):
-    """The writer resumes a gathered sweep, commits twice, compacts, and gathers."""
-    earlier, job, directory = manifest(seeds=2), manifest(seeds=4), tmp_path / "sweep"
-    run(tmp_path / "start", earlier)
+def states_after_kills(start, directory, write, stride=1):
+    """Kill `write(tell)` before each of its file operations on a copy of `start`, and yield what it told."""
     operations, states = set(), set()
     for step in itertools.count():
-        shutil.copytree(tmp_path / "start", directory)
+        shutil.rmtree(directory, ignore_errors=True)
+        shutil.copytree(start, directory)
         child = Child(
-            lambda tell, step=step: (die_before(step, directory, tell), write(directory, job, tell))
+            lambda tell, step=step: (die_before(step, directory, tell, stride), write(tell), tell(None))
         )
-        *commits, operation = map(literal_eval, child.wait())
+        *told, operation = map(literal_eval, child.wait())
         if child.status == 0:
             break
         operations.add(operation)
         # Most kills differ only in how much of an unfinished file there is. Each other state is examined.
-        sizes = [path.stat().st_size for path in Layout(directory).data_files()]
+        layout = Layout(directory)
+        files = [path for path in layout.data_files() if path != layout.partial]
         names = sorted(path.name[:11] for path in directory.rglob("*"))
-        state = (len(commits), *names, *sizes)
+        state = (len(told), *names, *(path.read_bytes().count(b"hpcevo frame") for path in files))
         if state not in states:
             states.add(state)
-            runs = check_whole(directory, itertools.chain(every_run(earlier), *commits))
-            assert run(directory, job, batch=4) == 8 - len(runs)
-            check_gathered(directory, job)
-        shutil.rmtree(directory)
-    assert operations == FILE_EVENTS | {"fsync", "pwrite", "write", "truncate"}
+            yield told
+    assert operations >= {"open", "os.link", "os.remove", "os.rename", "fsync", "write", "truncate"}
+
+
+def test_a_kill_before_each_file_operation(tmp_path):
+    """The writer resumes a gathered sweep, commits twice, compacts, and gathers."""
+    earlier, job, directory = manifest(seeds=2), manifest(seeds=4), tmp_path / "sweep"
+    run(tmp_path / "start", earlier)
+    for commits in states_after_kills(tmp_path / "start", directory, partial(write, directory, job)):
+        runs = check_whole(directory, itertools.chain(every_run(earlier), *commits))
+        assert run(directory, job, batch=4) == 8 - len(runs)
+        check_gathered(directory, job)
+
+
+@pytest.mark.parametrize("early", [False, True])
+def test_a_kill_of_a_writer_that_adds_cells(tmp_path, monkeypatch, early):
+    monkeypatch.setattr(writing, "gathers_early", lambda workers, runs: early)
+    first, job, directory = manifest(seeds=2, vary=()), manifest(seeds=2), tmp_path / "sweep"
+    (tmp_path / "start").mkdir()
+
+    def grow(tell):
+        with Writer(directory, first) as writer:
+            for cell, seed in every_run(job):
+                if (cell, seed) == (1, 0):
+                    writer.extend(job.cells[1:])
+                writer.add(block(job, cell, [seed]))
+                writer.commit()
+                tell((cell, seed))
+            writer.gather()
+
+    for committed in states_after_kills(tmp_path / "start", directory, grow, stride=40):
+        runs = check_whole(directory, committed) if Layout(directory).holds_sweep() else []
+        assert run(directory, job) == 4 - len(runs)
+        assert stored(directory) == every_run(job)
+
+
+def test_a_kill_while_format_1_is_migrated(tmp_path):
+    start, directory = Path(__file__).with_name("format1") / "sweep", tmp_path / "sweep"
+    with Reader(start) as reader:
+        job, expected = reader.manifest, reader.read()
+
+    def migrate(tell):
+        with Writer(directory, job) as writer:
+            assert writer.gather()
+
+    def check():
+        with Reader(directory) as reader:
+            assert (reader.damaged, reader.manifest, len(reader.stored)) == ([], job, len(job.cells))
+            assert first_difference(reader.read(), expected) is None
+
+    for _ in states_after_kills(start, directory, migrate, stride=20):
+        check()
+        migrate(print)
+        check()
+        assert [path.name for path in directory.iterdir()] == ["results.h5"]
 
 
 def test_200_kills_at_random_moments(tmp_path):

@@ -53,7 +53,7 @@ def test_a_second_writer_is_refused(tmp_path, holder, host):
         ):
             attempt(tmp_path / "sweep", JOB)
     assert contents(tmp_path / "sweep/shards") == before
-    assert sorted(path.name for path in (tmp_path / "sweep").iterdir()) == ["lease.1", "shards"]
+    assert [path.name for path in (tmp_path / "sweep").glob("lease.*")] == ["lease.1"]
 
 
 def never():

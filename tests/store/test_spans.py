@@ -20,11 +20,7 @@ def test_the_algebra_is_that_of_sets(a, b):
     assert spans.contains(packed(a), cells, seeds).tolist() == [key in a for key in sorted(b)]
 
 
-@given(runs, runs, st.integers(0, 9), st.integers(0, 9))
-def test_ranks_are_places_in_the_sorted_list(a, probes, start, length):
-    ordered = sorted(a)
+@given(runs, st.integers(0, 3))
+def test_the_runs_of_one_cell(a, cell):
     assert spans.count(packed(a)) == len(a)
-    assert spans.keys_at(packed(a), np.arange(len(a))) == ordered
-    for probe in probes:
-        assert spans.count_before(packed(a), probe) == sum(key < probe for key in a)
-    np.testing.assert_equal(spans.ranked(packed(a), start, start + length), packed(ordered[start:][:length]))
+    np.testing.assert_equal(spans.of_cell(packed(a), cell), packed({key for key in a if key[0] == cell}))

@@ -1,11 +1,10 @@
 import json
 import time
-from contextlib import suppress
 
 import pytest
 
-from hpcevo.core.errors import InputError
-from hpcevo.store import Launch, Reader, Writer, snapshot
+from hpcevo.store import Launch, Reader, Writer
+from hpcevo.store import contents as opening
 from hpcevo.store.status import read_status
 from tests.store.sweeps import block, contents, flip, manifest, run
 
@@ -74,8 +73,7 @@ def test_runs_that_are_not_gathered_are_not_complete(tmp_path, hpcevo):
 
 @pytest.mark.parametrize("position", [100, 2000, -3000, -1])
 def test_a_damaged_results_file_is_not_complete_however_large(tmp_path, monkeypatch, position):
-    monkeypatch.setattr(snapshot, "GLANCE_BYTES", 0)
+    monkeypatch.setattr(opening, "GLANCE_BYTES", 0)
     run(tmp_path, manifest())
     flip(tmp_path / "results.h5", position)
-    with suppress(InputError):  # nothing in it can be read
-        assert status_of(tmp_path).state == "stopped"
+    assert status_of(tmp_path).state == "stopped"

@@ -3,14 +3,18 @@ import os
 import random
 import shutil
 from dataclasses import replace
+from itertools import pairwise
+from tempfile import TemporaryDirectory
 
 import h5py
 import numpy as np
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from hpcevo.core.errors import InputError
 from hpcevo.core.record import Column
-from hpcevo.store import Block, Launch, Layout, Reader, Writer, finished_runs, part
+from hpcevo.store import Block, Launch, Layout, Reader, Writer, finished_runs, piece
 from hpcevo.store import writer as writing
 from tests.store.sweeps import COLUMNS, block, contents, every_run, manifest, record, run, stored
 
@@ -41,7 +45,7 @@ def test_plain_h5py_reads_the_results(tmp_path):
             found = {name: column[row] for name, column in runs.items()}
             found["histogram"] = values[offsets[row] : offsets[row + 1]]
             np.testing.assert_equal(found, expected | record(cell, seed))
-        assert file.attrs["format_version"] == 1
+        assert file.attrs["format_version"] == 2
         assert json.loads(file["job"][()]) == job.job
         assert json.loads(file["data_hashes"][()]) == {"p": "hash-p", "Straße": "hash-Straße"}
         assert json.loads(file["manifest"][:].tobytes())["baseline"] == "rand"
@@ -51,8 +55,7 @@ def test_plain_h5py_reads_the_results(tmp_path):
 
 
 def test_any_order_of_arrival_is_gathered_alike_in_small_steps(tmp_path, monkeypatch):
-    monkeypatch.setattr(part, "BLOCK_BYTES", 5000)
-    monkeypatch.setattr(part, "_LEAST_READ", 0)
+    monkeypatch.setattr(piece, "BLOCK_BYTES", 1200)
     job = manifest(seeds=40, first_seed=10**15, vary=("a", "b"))
     arrivals = every_run(job)
     random.Random(0).shuffle(arrivals)
@@ -134,7 +137,7 @@ def test_a_gather_that_is_stopped_changes_nothing(tmp_path):
         before = contents(tmp_path / "shards")
         assert not writer.gather(stop=lambda: True)
     assert contents(tmp_path / "shards") == before
-    assert [path.name for path in tmp_path.iterdir()] == ["shards"]
+    assert {path.name for path in tmp_path.iterdir()} == {"shards", "manifest.1", "manifest.2"}
 
 
 def test_a_reader_keeps_its_view_while_the_files_are_replaced(tmp_path):
@@ -175,6 +178,36 @@ def test_odd_values_come_back_unchanged(tmp_path):
     with Reader(tmp_path) as reader:
         for seed, expected in enumerate(records):
             np.testing.assert_equal(reader.record(1, seed), {"cell": 1, "seed": seed, **expected})
+    with h5py.File(tmp_path / "results.h5") as file:
+        assert file["runs/text"].asstr()[:].tolist() == [record["text"] for record in records]
+        assert file["ragged/words/values"].asstr()[:].tolist() == ["a", "😀", "y" * 100_000]
+        assert file["runs/generator"].asstr()[0] == "g" * 300
+
+
+@given(st.lists(st.lists(st.text(st.characters(codec="utf-8", min_codepoint=1))), min_size=1))
+@example([[str(number % 11 or "") for number in range(140_000)], [""] * 70_000, ["last"]])
+def test_h5py_and_the_store_read_the_same_text(sentences):
+    columns = {"status": Column("str"), "words": Column("str", ragged=True)}
+    records = [{"status": "limit", "words": np.array(words, object)} for words in sentences]
+    with TemporaryDirectory() as directory:
+        with Writer(directory, replace(manifest(), columns=columns)) as writer:
+            writer.add(Block.from_records(columns, 0, range(len(records)), records))
+            writer.gather()
+        with Reader(directory) as reader:
+            assert [words.tolist() for words in reader.read()["words"]] == sentences
+        with h5py.File(writer.layout.results) as file:
+            values, offsets = file["ragged/words/values"].asstr()[:], file["ragged/words/offsets"][:]
+            assert [values[start:stop].tolist() for start, stop in pairwise(offsets)] == sentences
+
+
+def test_a_shard_costs_what_its_runs_cost(tmp_path):
+    sizes = []
+    for cells in (1, 5000):
+        job = manifest(vary=(), sweep={"population": list(range(cells))})
+        with Writer(tmp_path / str(cells), job) as writer:
+            writer.add(block(job, 0, range(6)))
+        sizes += [path.stat().st_size for path in writer.layout.shards().values()]
+    assert sizes[1] == pytest.approx(sizes[0], abs=100)
 
 
 def test_a_file_system_without_hard_links_will_do(tmp_path, monkeypatch):

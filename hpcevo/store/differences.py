@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hpcevo.store.block import Block
+from hpcevo.store.block import Block, Ragged
 
 _TIMINGS = {"cpu_seconds"}
 
@@ -21,13 +21,17 @@ def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[tup
     return [(name, f"{a:.200}", f"{b:.200}") for name, a, b in shown if a != b]
 
 
+def _identical(first: Any, second: Any) -> bool:
+    if isinstance(first, Ragged):
+        return _identical(first.offsets, second.offsets) and _identical(first.values, second.values)
+    if first.dtype == object:
+        return first.tolist() == second.tolist()
+    return first.tobytes() == second.tobytes()
+
+
 def first_difference(first: Block, second: Block) -> int | None:
-    """The first row in which two blocks of the same runs have different records."""
-    untimed = [
-        Block({n: v for n, v in block.columns.items() if n not in _TIMINGS}) for block in (first, second)
-    ]
-    if untimed[0].checksum(0, len(first)) == untimed[1].checksum(0, len(second)):
+    """The first row in which two blocks of the same runs and columns have different records."""
+    if all(_identical(first[name], second[name]) for name in first.columns.keys() - _TIMINGS):
         return None
-    return next(
-        (row for row in range(len(first)) if differences(first.record(row), second.record(row))), None
-    )
+    rows = range(len(first))
+    return next((row for row in rows if differences(first.record(row), second.record(row))), None)

@@ -1,0 +1,143 @@
+"""Writes results.h5: a shard whose arrays lie where HDF5 expects the chunks of ordinary datasets."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from hpcevo.core.manifest import Manifest
+from hpcevo.core.record import STATUSES
+from hpcevo.store import frames, spans
+from hpcevo.store.block import KEYS, Block
+from hpcevo.store.format2 import Region
+from hpcevo.store.frames import Frame
+from hpcevo.store.labels import cell_labels
+from hpcevo.store.output import Output
+from hpcevo.store.piece import KEY_PATHS, Columns
+
+_CHUNKS = 64
+"""About how many a dataset has. HDF5 goes through them all to find the address of one."""
+_LEAST_CHUNK = 16
+_LABEL_CHUNK = 8192
+_WIDEST_LABEL = 128
+
+
+def _for_hdf5(labels: np.ndarray) -> np.ndarray:
+    """Short text at a fixed width, which compresses to almost nothing."""
+    if labels.dtype != object:
+        return labels
+    encoded = [label.encode() for label in labels]
+    width = max(map(len, encoded), default=0)
+    return np.array(encoded, h5py.string_dtype(length=max(width, 1) if width <= _WIDEST_LABEL else None))
+
+
+_STATUS_LABELS = _for_hdf5(np.array(STATUSES, object))
+
+
+class ResultsFile(Output):
+    """It is to have about so many `runs`, which take about `size` bytes. Only `packed` compresses labels."""
+
+    _LEAST_COLLECTION = 4096  # the bytes that HDF5 requires
+
+    def __init__(
+        self, path: Path, manifest: Manifest, columns: Columns, runs: int, size: int, packed: bool
+    ) -> None:
+        super().__init__(path, columns)
+        self._compression = 1 if packed else None
+        self._manifest, self._expected_runs, self._expected_size = manifest, runs, size
+        self._datasets: dict[str, h5py.h5d.DatasetID] = {}
+        self._chunks: dict[str, tuple[int, list[int]]] = {}
+        """The length of each dataset's chunks, and their addresses."""
+        self._labels: list[tuple[h5py.Dataset, np.ndarray]] = []
+        self._regions = 0
+        # This version of HDF5's format has checksums on its own structures.
+        self._file = h5py.File(self._disk, "w", libver=("v110", "v110"))
+
+    def _create(self, path: str, dtype: Any, length: int) -> None:
+        """A dataset of about this length, whose chunks HDF5 allocates as it grows, and never touches."""
+        chunk = max(length // _CHUNKS, _LEAST_CHUNK)
+        options = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        options.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+        dtype, fill = (h5py.string_dtype(), "ifset") if dtype == "str" else (dtype, "never")
+        dataset = self._file.create_dataset(
+            path, (0,), dtype, maxshape=(None,), chunks=(chunk,), dcpl=options, fill_time=fill
+        )
+        self._datasets[path], self._chunks[path] = dataset.id, (chunk, [])
+
+    def begin(self, header: Frame, rows_a_piece: int) -> None:
+        super().begin(header, rows_a_piece)
+        runs = self._expected_runs
+        self._file.attrs.update(format="hpcevo", format_version=frames.FORMAT)
+        group = self._file.create_group("runs", track_order=True)
+        for name, values in cell_labels(self._manifest).items():
+            labels, chunks = _for_hdf5(values), (min(runs + 1, _LABEL_CHUNK),)
+            dataset = group.create_dataset(
+                name, (0,), labels.dtype, maxshape=(None,), chunks=chunks, compression=self._compression
+            )
+            self._labels.append((dataset, labels))
+        for name, path in KEY_PATHS.items():
+            self._create(path, KEYS[name], runs)
+        self._create("runs/status", _STATUS_LABELS.dtype, runs)
+        for name, column in self._columns.items():
+            if column.ragged:
+                self._create(f"ragged/{name}/values", column.dtype, self._expected_size // 32)
+                self._create(offsets := f"ragged/{name}/offsets", "int64", runs)
+                self._write_array(offsets, np.zeros(8, np.uint8), 8)
+                self._lengths[offsets] = 1
+            else:
+                self._create(f"runs/{name}", column.dtype, runs)
+
+    def _write_whole(self, data: np.ndarray) -> int:
+        self._regions += 1
+        return self._file.create_dataset(f"internal/{self._regions}", data=data).id.get_offset()
+
+    def _write_array(self, path: str, data: np.ndarray, item_size: int) -> list[Region]:
+        dataset, (chunk, addresses) = self._datasets[path], self._chunks[path]
+        dataset.set_extent((self._lengths[path] + len(data) // item_size,))
+        position, regions = self._lengths[path] * item_size, list[Region]()
+        while len(data):
+            number, offset = divmod(position, chunk * item_size)
+            if number == len(addresses):
+                addresses.append(dataset.get_chunk_info_by_coord((number * chunk,)).byte_offset)
+            size = min(len(data), chunk * item_size - offset)
+            regions.append((self._disk.seek(addresses[number] + offset), size))
+            self._disk.write(data[:size].data)
+            data, position = data[size:], position + size
+        return regions
+
+    def _arrays(self, block: Block) -> dict[str, Any]:
+        return super()._arrays(block) | {"runs/status": _STATUS_LABELS[block["status"]]}
+
+    def add(self, block: Block) -> None:
+        for dataset, labels in self._labels:
+            dataset.resize((self.runs + len(block),))
+            dataset[self.runs :] = labels[block["cell"]]
+        super().add(block)
+
+    def sync(self) -> None:
+        """Make the pieces so far survive any crash. HDF5's own structures need not."""
+        self._file.flush()
+        self._disk.check()
+        os.fsync(self._disk.fileno())
+
+    def finish(self, facts: Frame) -> None:
+        file, description = self._file, self._header["description"]
+        manifest = np.frombuffer(description["manifest"].encode(), np.uint8)
+        file.create_dataset("manifest", data=manifest, chunks=manifest.shape, compression=1)
+        file["launches"] = json.dumps(facts["launches"])
+        file["job"] = json.dumps(self._manifest.job)
+        file["data_hashes"] = json.dumps({name: p.fingerprint for name, p in self._manifest.problems.items()})
+        for name in ("stored", "failed"):
+            rows = [row for entry in self.entries for row in entry[name]]
+            file[f"index/{name}"] = spans.union(np.array(rows, np.int64).reshape(-1, 3))
+        file.close()
+        super().finish({"description": description | facts, "runs": self.runs})
+
+    def __exit__(self, *error: object) -> None:
+        try:
+            self._file.close()
+        finally:
+            super().__exit__(*error)
