@@ -9,6 +9,7 @@ import numpy as np
 from hpcevo.core.record import Column, failed_record
 from hpcevo.execute.messages import Batch, Report
 from hpcevo.store.block import FAILED, Block
+from hpcevo.store.text import encoded
 
 
 def _storable(columns: Mapping[str, Column], record: dict[str, Any]) -> dict[str, Any]:
@@ -30,6 +31,5 @@ def make_report(
         block = Block.from_records(columns, cell, seeds, [_storable(columns, record) for record in records])
     failures = block["message"][np.equal(block["status"], FAILED)]
     failure = failures[0] if len(failures) else ""
-    return Report(
-        -1, batch, seconds, longest, len(failures), failure, pickle.dumps(block, pickle.HIGHEST_PROTOCOL)
-    )
+    packed = pickle.dumps(encoded(block, columns), pickle.HIGHEST_PROTOCOL)  # it spares the master the work
+    return Report(-1, batch, seconds, longest, len(failures), failure, packed)
