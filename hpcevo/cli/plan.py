@@ -27,7 +27,7 @@ def command(
     from hpcevo.core.environment import ONE_THREAD
 
     os.environ.update(ONE_THREAD)  # as a worker has it, and before NumPy loads
-    from hpcevo.cluster.pilot import fly
+    from hpcevo.cluster.pilot import run_pilot
     from hpcevo.cluster.plan import describe_pilot, describe_size
     from hpcevo.job.study import Study
     from hpcevo.store import check
@@ -44,9 +44,9 @@ def command(
     print(describe_size(study, runs), flush=True)
     if not any(runs):
         return
-    flown = fly(study, missing, seconds)
-    print(*describe_pilot(study, runs, flown, cores_per_node), sep="\n")
-    failures = [s.record["message"] for s in flown.samples if s.record and s.record["status"] == "failed"]
+    done = run_pilot(study, missing, seconds)
+    print(*describe_pilot(study, runs, done, cores_per_node), sep="\n")
+    failures = [s.record["message"] for s in done.runs if s.record and s.record["status"] == "failed"]
     if failures:
         print(
             f"hpcevo: {len(failures):,} of the pilot's runs failed; the first with {failures[0]}",

@@ -43,10 +43,11 @@ def command(
     with within(str(output)):
         _check_output(output)
     sweep = read_sweep(directory)
+    algorithm = sweep.manifest.algorithm.name
     for note in sweep.notes:
         print(note, file=sys.stderr)
     trainings = train(sweep, use.replace(",", " ").split(), min_runs)
-    text = trained_text(sweep.manifest.algorithm.name, trainings)
+    text = trained_text(algorithm, trainings)
     print(text, end="", flush=True)
     try:
         output.parent.mkdir(parents=True, exist_ok=True)

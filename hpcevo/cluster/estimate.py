@@ -9,8 +9,9 @@ from statistics import fmean, variance
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from hpcevo.cluster.pilot import Sample
+from hpcevo.cluster.pilot import PilotRun
 from hpcevo.core.manifest import Manifest
+from hpcevo.core.record import failed_record
 from hpcevo.store import Block, Writer
 
 TARGET_SECONDS = 3600
@@ -29,24 +30,24 @@ class Cost:
     longest: float
 
 
-def estimate_cost(samples: Sequence[Sample], runs: Sequence[int]) -> Cost:
+def estimate_cost(timed: Sequence[PilotRun], runs: Sequence[int]) -> Cost:
     """The CPU time of so many runs of each cell."""
     times: dict[int, list[float]] = defaultdict(list)
-    for sample in samples:
-        seen = times[sample.cell]
+    for run in timed:
+        seen = times[run.cell]
         # Leaving out the run that was cut off would favour short runs; so would counting it if it is short.
-        if sample.record or not seen or sample.seconds > fmean(seen):
-            seen.append(sample.seconds)
+        if run.record or not seen or run.seconds > fmean(seen):
+            seen.append(run.seconds)
     means = {cell: fmean(seen) for cell, seen in times.items()}
     typical = fmean(means.values())
     seconds = sum(count * means.get(cell, typical) for cell, count in enumerate(runs))
-    longest = max(sample.seconds for sample in samples)
-    if samples[-1].record is None and samples[-1].seconds > sum(s.seconds for s in samples[:-1]):
+    longest = max(run.seconds for run in timed)
+    if timed[-1].record is None and timed[-1].seconds > sum(s.seconds for s in timed[:-1]):
         return Cost(seconds, None, longest)
     if all(len(times[cell]) >= min(2, count) for cell, count in enumerate(runs)):
         squares = sum(runs[cell] ** 2 * _squared_error(seen, runs[cell]) for cell, seen in times.items())
     else:
-        squares = sum(runs) ** 2 * _squared_error([sample.seconds for sample in samples], sum(runs))
+        squares = sum(runs) ** 2 * _squared_error([run.seconds for run in timed], sum(runs))
     return Cost(seconds, math.sqrt(squares), longest)
 
 
@@ -57,7 +58,9 @@ def _squared_error(seen: Sequence[float], population: int) -> float:
 
 def _stored_bytes(manifest: Manifest, records: Sequence[dict[str, Any]]) -> int:
     with TemporaryDirectory() as scratch, Writer(scratch, manifest) as writer:
-        writer.add(Block.from_records(manifest.columns, 0, range(len(records)), records))
+        blank = failed_record(manifest.columns, "")  # for the columns of other algorithms
+        whole = [blank | record for record in records]
+        writer.add(Block.from_records(manifest.columns, 0, range(len(records)), whole))
         writer.gather()
         return writer.layout.results.stat().st_size
 

@@ -1,24 +1,26 @@
-"""Samples what a study's runs cost, in a child process that can be stopped in the middle of a long one."""
+"""Samples what a study's runs cost, in one worker that can be stopped in the middle of a long run."""
 
-import multiprocessing
-import os
+import pickle
 import random
 import resource
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, count, islice
-from multiprocessing.connection import Connection
+from itertools import count
 from typing import Any, NamedTuple
 
 from hpcevo.core.errors import InputError
+from hpcevo.execute.messages import Assignment, Batch, Broken, Report
+from hpcevo.execute.set_up import make_set_up
+from hpcevo.execute.workers.pool import Pool
 from hpcevo.job.study import Study
+from hpcevo.store.text import decoded
 
 MAX_RUNS = 20_000
+_POLL_SECONDS = 0.02
 
 
-class Sample(NamedTuple):
+class PilotRun(NamedTuple):
     cell: int
     seconds: float
     """Of CPU time."""
@@ -28,61 +30,59 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class Pilot:
-    samples: list[Sample]
+    runs: list[PilotRun]
     peak_bytes: int
 
 
-def _order(missing: Sequence[Sequence[range]]) -> Iterator[tuple[int, int]]:
-    """Cells and seeds. The cells are shuffled, so that a pilot which ends early is still a fair sample.
+def _batches(missing: Sequence[Sequence[range]]) -> Iterator[Batch]:
+    """The cells are shuffled, so that a pilot which ends early is still a fair sample.
 
     Each round takes twice the seeds of the one before, as a sweep also shares a cell's set-up among its runs.
     """
-    seeds = {cell: chain(*ranges) for cell, ranges in enumerate(missing)}
-    cells = random.Random(0).sample(list(seeds), len(seeds))
+    order = random.Random(0).sample(range(len(missing)), len(missing))
+    gaps, allowed = {cell: list(missing[cell]) for cell in order}, MAX_RUNS
     for doubling in count():
-        batch = [(cell, seed) for cell in cells for seed in islice(seeds[cell], 2**doubling)]
-        if not batch:
+        for cell, own in gaps.items():
+            if own and allowed:
+                seeds = own[0][: min(2**doubling, allowed)]
+                own[:1] = filter(None, [own[0][len(seeds) :]])
+                allowed -= len(seeds)
+                yield Batch(cell, seeds.start, seeds.stop)
+        if not allowed or not any(gaps.values()):
             return
-        yield from batch
 
 
-def _work(study: Study, runs: Sequence[tuple[int, int]], pipe: Connection) -> None:
-    os.dup2(2, 1)  # what a user's algorithm prints is no part of the plan
-    runner = study.runner()
-    with suppress(KeyboardInterrupt, BrokenPipeError):
-        for cell, seed in runs:
-            started = time.process_time()
-            record = runner.run(cell, seed)
-            ended = time.process_time()
-            pipe.send((Sample(cell, ended - started, record), ended))
+def _collect(pool: Pool) -> list[PilotRun]:
+    runs = []
+    for message in pool.poll(_POLL_SECONDS):
+        if isinstance(message, Broken):
+            raise InputError(f"a worker cannot start: {message.reason}")
+        if isinstance(message, Report):
+            records = map(decoded(pickle.loads(message.block)).record, range(message.batch.runs))
+            runs += [PilotRun(message.batch.cell, record["cpu_seconds"], record) for record in records]
+    return runs
 
 
-def _children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def fly(study: Study, missing: Sequence[Sequence[range]], seconds: float) -> Pilot:
+def run_pilot(study: Study, missing: Sequence[Sequence[range]], seconds: float) -> Pilot:
     """Do some of each cell's `missing` seeds on one core, for at most so many seconds."""
-    runs = list(islice(_order(missing), MAX_RUNS))
-    context = multiprocessing.get_context("fork")
-    reader, writer = context.Pipe(duplex=False)
-    child = context.Process(target=_work, args=(study, runs, writer))
-    before, accounted, deadline = _children_seconds(), 0.0, time.monotonic() + seconds
-    samples: list[Sample] = []
-    child.start()
-    writer.close()
-    try:
-        while len(samples) < len(runs) and (left := deadline - time.monotonic()) > 0 and reader.poll(left):
-            sample, accounted = reader.recv()
-            samples.append(sample)
-    except EOFError:
-        cell, seed = runs[len(samples)]
-        problem = study.manifest.cells[cell].problem
-        raise InputError(f"the pilot's process died in the run of {problem} with seed {seed}") from None
-    finally:
-        child.kill()
-        child.join()
-    if len(samples) < len(runs):
-        samples.append(Sample(runs[len(samples)][0], _children_seconds() - before - accounted, None))
-    return Pilot(samples, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
+    batches, runs, given = _batches(missing), list[PilotRun](), 0
+    deadline = None
+    with Pool() as pool:
+        pool.set_up(range(1), make_set_up(study))
+        while deadline is None or time.monotonic() < deadline:
+            if given == len(runs):
+                if (batch := next(batches, None)) is None:
+                    break
+                pool.obey(Assignment(0, batch))
+                given += batch.runs
+            runs += _collect(pool)
+            if deadline is None and (runs or pool.runs_in_hand()):  # the worker's start does not count
+                deadline = time.monotonic() + seconds
+        in_hand = [PilotRun(cell, spent, None) for cell, spent in pool.runs_in_hand()]
+        pool.stop()
+        while len(pool):
+            runs += _collect(pool)
+    peak_bytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
+    if not runs:
+        return Pilot([run._replace(seconds=seconds) for run in in_hand], peak_bytes)
+    return Pilot(runs + [run for run in in_hand if run.seconds and given > len(runs)], peak_bytes)

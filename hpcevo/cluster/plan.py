@@ -33,11 +33,11 @@ def describe_size(study: Study, runs: Sequence[int]) -> str:
 
 def describe_pilot(study: Study, runs: Sequence[int], pilot: Pilot, node_cores: int) -> Iterator[str]:
     """Lines on what so many runs of each cell will cost."""
-    finished = [sample for sample in pilot.samples if sample.record]
-    records = [sample.record for sample in finished if sample.record]
-    cost = estimate_cost(pilot.samples, runs)
+    finished = [run for run in pilot.runs if run.record]
+    records = [run.record for run in finished if run.record]
+    cost = estimate_cost(pilot.runs, runs)
     about = "at least" if cost.error is None else "about"
-    cells = count(len({sample.cell for sample in finished}), "cell")
+    cells = count(len({run.cell for run in finished}), "cell")
     yield f"Pilot       {count(len(finished), 'run')} of {cells}; the longest took {cost.longest:.2g} s"
     yield f"Core-hours  {_core_hours(cost)}"
     if records:

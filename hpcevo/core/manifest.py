@@ -3,14 +3,13 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from hpcevo.core.errors import InputError
 from hpcevo.core.factors import ALGORITHM, PROBLEM, Factor
 from hpcevo.core.record import Column
-from hpcevo.core.seeds import joined
 
 
 def json_value(value: Any) -> Any:
@@ -95,9 +94,6 @@ class Cell:
     """The seeds asked for so far, as disjoint ascending [start, stop) pairs."""
     algorithm: str
     """Its label."""
-
-    def with_seeds(self, more: Iterable[Sequence[int]]) -> Cell:
-        return dataclasses.replace(self, seeds=[list(span) for span in joined([*self.seeds, *more])])
 
 
 @dataclass(frozen=True)

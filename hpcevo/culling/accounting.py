@@ -10,7 +10,7 @@ from scipy.special import gammaincinv
 from hpcevo.algorithms.observer import EARLY_GENERATION
 from hpcevo.algorithms.stop_rules.cull_model import FRUITLESS, Predictor
 from hpcevo.culling.costs import Curve, stage_factors
-from hpcevo.culling.runs import Runs
+from hpcevo.culling.runs import ProblemRuns
 
 MIN_SUCCESSES = 20
 """Resampling fewer says too little about what other seeds would do."""
@@ -61,7 +61,7 @@ class Account:
     """After how many culled runs the CPU time saved equals the training's. Infinity is never."""
 
 
-def best_cut_off(runs: Runs, curve: Curve) -> int:
+def best_cut_off(runs: ProblemRuns, curve: Curve) -> int:
     """The generation after which giving up yields the most successes a second; the latest on ties."""
     order = np.argsort(runs.generations, kind="stable")
     generations, factors = runs.generations[order], stage_factors(runs, curve)[order]
@@ -87,7 +87,7 @@ class _Totals(NamedTuple):
 class _Ledger:
     """Replays policies on one problem's runs. All share the same resamples, so comparisons are paired."""
 
-    def __init__(self, runs: Runs, curve: Curve) -> None:
+    def __init__(self, runs: ProblemRuns, curve: Curve) -> None:
         self.runs, self.curve, self.factors = runs, curve, stage_factors(runs, curve)
         self.groups = runs.seed_groups(_MAX_GROUPS)
         count = self.groups.max() + 1
@@ -136,7 +136,7 @@ class _Ledger:
         return self.estimate(np.where(saved <= 0, math.inf, runs if training_seconds else math.nan))
 
 
-def account(problem: str, runs: Runs, predictor: Predictor, curve: Curve) -> Account:
+def account(problem: str, runs: ProblemRuns, predictor: Predictor, curve: Curve) -> Account:
     """The worth of a predictor on runs that it was not trained on."""
     ledger = _Ledger(runs, curve)
     fruitless = predictor.rules.labels(runs.early, len(runs)) == FRUITLESS

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hpcevo.algorithms.observer import EARLY_GENERATION
-from hpcevo.culling.runs import Runs
+from hpcevo.culling.runs import ProblemRuns
 
 _TINY = 1e-12
 
@@ -32,14 +32,14 @@ class Curve:
         return np.stack([early, self(generations) - early], axis=-1)
 
 
-def even_curve(runs: Runs) -> Curve:
+def even_curve(runs: ProblemRuns) -> Curve:
     """On which all generations cost the same."""
     generations = np.maximum(runs.generations, 1)
     ends = np.array([0, generations.max()])
     return Curve(ends, ends * max(runs.cpu_seconds.sum() / generations.sum(), _TINY))
 
 
-def stage_factors(runs: Runs, curve: Curve) -> np.ndarray:
+def stage_factors(runs: ProblemRuns, curve: Curve) -> np.ndarray:
     """How much dearer than the curve's each run's two stages were."""
     early, later = curve.stages(runs.generations).T
     typical = early + later

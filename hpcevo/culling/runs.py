@@ -14,7 +14,7 @@ from hpcevo.store import Reader
 
 
 @dataclass(frozen=True)
-class Runs:
+class ProblemRuns:
     """One problem's runs, from all its cells. Each array has a value for each run."""
 
     cell: np.ndarray
@@ -33,11 +33,11 @@ class Runs:
         """Which runs were still going when a model would have been asked."""
         return self.generations > EARLY_GENERATION
 
-    def only(self, chosen: np.ndarray) -> Runs:
+    def only(self, chosen: np.ndarray) -> ProblemRuns:
         arrays = (self.cell, self.seed, self.solved, self.generations, self.cpu_seconds)
         cell, seed, solved, generations, cpu_seconds = (array[chosen] for array in arrays)
         early = {name: column[chosen] for name, column in self.early.items()}
-        return Runs(cell, seed, solved, generations, cpu_seconds, early)
+        return ProblemRuns(cell, seed, solved, generations, cpu_seconds, early)
 
     def seed_groups(self, most: int) -> np.ndarray:
         """A group for each run, numbered from 0. Runs that share a seed are alike, so they stay together."""
@@ -47,7 +47,7 @@ class Runs:
 @dataclass(frozen=True)
 class Sweep:
     manifest: Manifest
-    runs: dict[str, Runs]
+    runs: dict[str, ProblemRuns]
     """Of each problem that has any."""
     notes: list[str]
 
@@ -67,7 +67,9 @@ def read_sweep(directory: Path) -> Sweep:
     if not usable.any():
         raise InputError(f"{directory} has no finished runs")
     early = {name.casefold(): block[name] for name in names}
-    everything = Runs(block["cell"], block["seed"], solved, block["generations"], block["cpu_seconds"], early)
+    everything = ProblemRuns(
+        block["cell"], block["seed"], solved, block["generations"], block["cpu_seconds"], early
+    )
     owners = np.array([cell.problem for cell in manifest.cells], object)
     chosen = {label: usable & (owners == label)[block["cell"]] for label in manifest.problems}
     asked = sum(stop - start for cell in manifest.cells for start, stop in cell.seeds)

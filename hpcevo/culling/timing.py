@@ -11,7 +11,7 @@ from hpcevo.algorithms.observer import EARLY_GENERATION, Observer
 from hpcevo.algorithms.runner import Runner
 from hpcevo.core.manifest import Manifest
 from hpcevo.culling.costs import Curve, even_curve
-from hpcevo.culling.runs import Runs
+from hpcevo.culling.runs import ProblemRuns
 from hpcevo.job.study import Study
 from hpcevo.store.recognition import continuing
 
@@ -63,7 +63,7 @@ def _mean_curve(samples: list[np.ndarray], longest: int) -> Curve:
     return Curve(np.r_[1 : len(means) + 1, end], np.append(means, beyond).cumsum())
 
 
-def timed_curve(study: Study, manifest: Manifest, runs: Runs, budget: float) -> Curve:
+def timed_curve(study: Study, manifest: Manifest, runs: ProblemRuns, budget: float) -> Curve:
     """The curve of as many runs as `budget` CPU seconds allow, or the even one if those tell too little."""
     timer = _Timer(study, manifest, budget)
     samples, then, now = [], 0.0, 0.0

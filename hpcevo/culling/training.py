@@ -14,15 +14,15 @@ from hpcevo.algorithms.stop_rules.cull_model import (
     PREFIX,
     Model,
     Predictor,
-    joined,
     model_text,
 )
 from hpcevo.algorithms.stop_rules.rule_lists import Rule, RuleList
 from hpcevo.core.errors import InputError, choose, within
+from hpcevo.core.spans import joined
 from hpcevo.culling.accounting import best_cut_off
 from hpcevo.culling.antminer import Settings, learn
 from hpcevo.culling.costs import even_curve
-from hpcevo.culling.runs import Runs, Sweep
+from hpcevo.culling.runs import ProblemRuns, Sweep
 from hpcevo.execute.cores import allowed_cores
 
 FOLDS = 10
@@ -35,7 +35,7 @@ class Training:
     """One problem's predictor, and the runs that it was learnt from."""
 
     predictor: Predictor
-    runs: Runs
+    runs: ProblemRuns
     fold_accuracies: list[tuple[int, int]]
     """The runs that were predicted rightly, and all runs, of each fold."""
 
@@ -63,16 +63,18 @@ class Training:
             yield f"The rules tell no runs apart: they stop {fate} at generation {EARLY_GENERATION}."
 
 
-def _labels(runs: Runs) -> np.ndarray:
+def _labels(runs: ProblemRuns) -> np.ndarray:
     return np.where(runs.solved, FRUITFUL, FRUITLESS)
 
 
-def _learn(runs: Runs, names: Sequence[str], settings: Settings) -> RuleList:
+def _learn(runs: ProblemRuns, names: Sequence[str], settings: Settings) -> RuleList:
     columns = {name: runs.early[name] for name in names}
     return learn(columns, _labels(runs), settings) if len(runs) else _KEEP_ALL
 
 
-def _fold(runs: Runs, held_out: np.ndarray, names: Sequence[str], settings: Settings) -> tuple[int, int]:
+def _fold(
+    runs: ProblemRuns, held_out: np.ndarray, names: Sequence[str], settings: Settings
+) -> tuple[int, int]:
     rules, test = _learn(runs.only(~held_out), names, settings), runs.only(held_out)
     return int(np.sum(rules.labels(test.early, len(test)) == _labels(test))), len(test)
 

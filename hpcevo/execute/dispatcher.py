@@ -7,7 +7,8 @@ from typing import Any
 
 from hpcevo.core.errors import InputError
 from hpcevo.execute.ending import STOPPED_STATUS
-from hpcevo.execute.messages import Assignment, Broken, Lagging, Order, Report, Returned, Stop, Stopped
+from hpcevo.execute.messages import Broken, Lagging, Order, Report, Returned, Stop, Stopped
+from hpcevo.execute.planner import Planner
 from hpcevo.execute.progress import Progress
 from hpcevo.execute.ranks import Ranks
 from hpcevo.execute.scheduler import Scheduler
@@ -26,8 +27,11 @@ _ANSWER_SECONDS = GRACE_SECONDS + 2
 
 
 class Dispatcher:
-    def __init__(self, ranks: Ranks, pool: Pool, writer: Writer, stop: StopRequest, watch: Watch) -> None:
-        self._ranks, self._pool, self._writer, self._stop, self.watch = ranks, pool, writer, stop, watch
+    def __init__(
+        self, ranks: Ranks, pool: Pool, writer: Writer, stop: StopRequest, planner: Planner, watch: Watch
+    ) -> None:
+        self._ranks, self._pool, self._writer, self._stop = ranks, pool, writer, stop
+        self.planner, self.watch = planner, watch
         self._rank_of: list[int] = []
         """The rank of each worker."""
         self._unanswered = 0
@@ -48,17 +52,26 @@ class Dispatcher:
         for worker in workers:
             if self._feeding and not self.watch.slow.is_held_up(worker):
                 for batch in self.scheduler.feed(worker):
-                    self._send(Assignment(worker, batch))
+                    self._send(self.planner.assignment(worker, batch))
 
     def _take_report(self, report: Report) -> None:
         self.scheduler.report(report.worker, report.batch, report.seconds)
         self.watch.slow.note_report(report)
         self.watch.failure.note(report)
         self._feed([report.worker])
-        self._writer.add(pickle.loads(report.block))
+        block = pickle.loads(report.block)
+        self._writer.add(block)
+        self.planner.note(block)
         self.finished += report.batch.runs
         self.failed += report.failed
         self.failure = self.failure or report.failure
+
+    def _follow_plan(self) -> None:
+        if to_do := self.planner.advance():
+            self.watch.note_new_cells()
+            for cell, seeds in to_do:
+                self.scheduler.add(cell, seeds)
+            self._feed(range(len(self._rank_of)))
 
     def _take_back(self, message: Returned) -> None:
         self.scheduler.take_back(message.worker, message.batches)
@@ -82,6 +95,7 @@ class Dispatcher:
     def _listen(self) -> None:
         for message in [*self._pool.poll(self._ranks.pause()), *self._ranks.receive()]:
             self._handle(message)
+        self._follow_plan()
 
     def _drain_until(self, deadline: float) -> None:
         while (self._unanswered or len(self._pool)) and time.monotonic() < deadline:
@@ -133,7 +147,7 @@ class Dispatcher:
             if now >= chores_due:
                 chores_due = now + _CHORE_SECONDS
                 self._ranks.meanwhile(self._writer.commit_if_due)
-                progress.update(self.finished - before, self.failed)
+                progress.update(self.finished - before, self.failed, self.scheduler.left)
             if now >= review_due:
                 review_due = now + _REVIEW_SECONDS
                 self._mind_slow_runs(progress, now)

@@ -1,7 +1,6 @@
 """The master, which is rank 0: from reading the job to gathering the store."""
 
 import ctypes
-import pickle
 import sys
 import time
 from contextlib import closing
@@ -14,11 +13,11 @@ from hpcevo.execute.cores import binding_notes, divide_cores
 from hpcevo.execute.dispatcher import Dispatcher
 from hpcevo.execute.ending import Ending
 from hpcevo.execute.messages import Begin, SetUp
-from hpcevo.execute.parcel import pack
+from hpcevo.execute.planner import Planner
 from hpcevo.execute.progress import say, start_progress
 from hpcevo.execute.ranks import Ranks
-from hpcevo.execute.relay import Equipment
 from hpcevo.execute.request import Request
+from hpcevo.execute.set_up import Division, make_set_up
 from hpcevo.execute.stopping import Interrupted, StopRequest
 from hpcevo.execute.watch import Watch
 from hpcevo.execute.watch.notes import describe_slow_runs
@@ -33,12 +32,7 @@ _MOST_ROUNDS = 3
 def _prepare(request: Request, stop: StopRequest) -> tuple[Study, SetUp]:
     with stop.interrupting():
         study = Study.load(request.job, request.overrides)
-        try:
-            code = pickle.dumps(study.files.code) if study.files.has_loaded else b""
-            work = pack(study.work(), study.problems.values())
-            return study, SetUp(sys.path, sys.argv, work, code, study.job.timeout_seconds())
-        except Exception as error:  # pickling runs the user's code too
-            raise InputError(f"the algorithm or a problem cannot be sent to the workers: {error}") from None
+        return study, make_set_up(study)
 
 
 def _launch(ranks: Ranks) -> Launch:
@@ -74,27 +68,28 @@ class Master:
     pool: Pool
     stop: StopRequest
 
-    def _do_missing(self, study: Study, set_up: SetUp, writer: Writer, dispatcher: Dispatcher) -> None:
-        ranks, request, launch = self.ranks, self.request, writer.launch
-        runs = sum(len(gap) for gaps in writer.missing for gap in gaps)
-        total = len(study.manifest.cells) * study.job.seeds
-        cores = [host.cores for host in ranks.hosts]
+    def _start_workers(self, study: Study, set_up: SetUp, most_runs: int) -> list[tuple[int, int]]:
+        """Returns each rank's workers, and the threads of each."""
+        ranks, request = self.ranks, self.request
         threaded = any(algorithm.cls.threaded for algorithm in study.algorithms.values())
-        division = divide_cores(cores, runs, threaded, request.workers, request.threads)
-        workers, threads = zip(*division, strict=True)
-        launch.workers, launch.threads = sum(workers), max(threads)
+        cores = [host.cores for host in ranks.hosts]
+        by_rank = divide_cores(cores, most_runs, threaded, request.workers, request.threads)
         for rank in range(1, ranks.size):
             ranks.send(rank, Begin())
-        ranks.broadcast(Equipment(division, set_up, study.manifest.columns)).equip(ranks, self.pool)
-        say(_describe(study, launch, runs, total - runs))
-        with closing(start_progress(total - runs, total)) as progress:
-            dispatcher.run(workers, progress)
+        ranks.broadcast(Division(by_rank, set_up)).start_workers(ranks, self.pool)
+        return by_rank
 
     def _complete(self, study: Study, set_up: SetUp, writer: Writer, dispatcher: Dispatcher) -> bool:
         """Run and gather, and return whether that was finished. A gather may find runs lost to damage."""
         for _ in range(_MOST_ROUNDS):
-            if any(writer.missing):
-                self._do_missing(study, set_up, writer, dispatcher)
+            if runs := sum(len(gap) for gaps in writer.missing for gap in gaps):
+                most_runs = sys.maxsize if dispatcher.planner.may_ask_more else runs
+                workers, threads = zip(*self._start_workers(study, set_up, most_runs), strict=True)
+                writer.launch.workers, writer.launch.threads = sum(workers), max(threads)
+                stored = writer.finished + dispatcher.finished
+                say(_describe(study, writer.launch, runs, stored))
+                with closing(start_progress(stored, stored + runs)) as progress:
+                    dispatcher.run(workers, progress)
             self.pool.resize(0)
             if dispatcher.scheduler.left:
                 return False
@@ -115,8 +110,10 @@ class Master:
         except Interrupted:
             return Ending(None, stopped=True, signal=stop.signal)
         with writer:
+            planner = ranks.meanwhile(lambda: Planner(study, writer))
+            ranks.meanwhile(planner.advance)  # through the stored results, which adds to `writer.missing`
             watch = Watch(study.manifest, directory, has_result=writer.finished > 0)
-            dispatcher = Dispatcher(ranks, self.pool, writer, stop, watch)
+            dispatcher = Dispatcher(ranks, self.pool, writer, stop, planner, watch)
             stopped = not self._complete(study, set_up, writer, dispatcher)
             watch.save(unfinished=stopped)
         _return_free_memory()

@@ -41,11 +41,20 @@ class Begin(NamedTuple):
     """To a rank: the master is about to broadcast the work."""
 
 
+class NewCell(NamedTuple):
+    """To a worker: a cell that is not in its set-up."""
+
+    number: int
+    work: bytes
+    """A pickled `CellWork`."""
+
+
 class Assignment(NamedTuple):
     """To a rank: a batch for one of its workers."""
 
     worker: int
     batch: Batch
+    cell: NewCell | None = None
 
 
 class HandBack(NamedTuple):

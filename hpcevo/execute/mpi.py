@@ -1,4 +1,4 @@
-"""A world of MPI ranks. MPI's blocking calls spin, so this one polls and lets the caller sleep."""
+"""The ranks of an MPI launch. MPI's blocking calls spin, so this one polls and lets the caller sleep."""
 
 import os
 import sys
@@ -20,6 +20,9 @@ _SILENCE_TICKS = 20
 _BEAT_TICKS = 4
 _MESSAGE, _BEAT, _FAREWELL = range(3)
 _MOST_AT_ONCE = 200
+_MANY_RANKS, _BUSY_SECONDS = 8, 0.0005
+"""The master of more ranks does not pause if it had a message this lately, since the next is about due."""
+_SENDING_PAUSE, _SHORTEST_PAUSE, _LONGEST_MASTER_PAUSE, _LONGEST_PAUSE = 0.001, 0.002, 0.01, 0.025
 _PIECE_BYTES = 4 << 20
 _BAD_SET_UP_STATUS = 2
 
@@ -98,9 +101,12 @@ class MpiRanks(Ranks):
     def pause(self) -> float:
         """The longer nothing has happened, the longer the pause."""
         quiet = time.monotonic() - self._active
-        if self.rank == 0 and quiet < 0.0005 * (self.size > 8):
+        if self.rank == 0 and self.size > _MANY_RANKS and quiet < _BUSY_SECONDS:
             return 0
-        return 0.001 if self._sending else min(max(quiet / 2, 0.002), 0.025 if self.rank else 0.01)
+        if self._sending:
+            return _SENDING_PAUSE
+        longest = _LONGEST_PAUSE if self.rank else _LONGEST_MASTER_PAUSE
+        return min(max(quiet / 2, _SHORTEST_PAUSE), longest)
 
     def broadcast(self, value: Any) -> Any:
         from mpi4py.util import pkl5  # for more than 2 GB

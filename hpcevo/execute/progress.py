@@ -53,8 +53,9 @@ class Progress:
         say(f"{format_duration(elapsed)}: {share}%, {self._describe(done, failed)}")
         return min(max(10, elapsed / 10), 300)
 
-    def update(self, done: int, failed: int) -> None:
-        """Take the counts of this launch."""
+    def update(self, done: int, failed: int, left: int) -> None:
+        """Take the counts of this launch. A plan may have asked for more runs since the last time."""
+        self._total = self._stored + done + left
         if (now := time.monotonic()) >= self._due:
             self._due = now + self._show(done, failed, now - self._started)
 
@@ -88,7 +89,9 @@ class Bar(Progress):
     def _show(self, done: int, failed: int, elapsed: float) -> float:
         text = self._describe(done, failed)
         with suppress(OSError):
-            self._bar.update(self._task, completed=self._stored + done, description=text, refresh=True)
+            self._bar.update(
+                self._task, completed=self._stored + done, total=self._total, description=text, refresh=True
+            )
         return 0.25
 
     def announce(self, text: str) -> None:

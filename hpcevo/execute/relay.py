@@ -1,30 +1,11 @@
 """What every rank but the first does: pass batches to its workers, and their reports to the master."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
-
 from hpcevo.core.errors import InputError
 from hpcevo.execute.ending import Ending
-from hpcevo.execute.messages import Abandon, Assignment, Begin, Broken, HandBack, SetUp, Stop, Stopped
+from hpcevo.execute.messages import Abandon, Assignment, Begin, Broken, HandBack, Stop, Stopped
 from hpcevo.execute.ranks import Ranks
 from hpcevo.execute.stopping import StopRequest
 from hpcevo.execute.workers.pool import Pool
-
-
-class Equipment(NamedTuple):
-    """Broadcast after `Begin`."""
-
-    division: list[tuple[int, int]]
-    """Each rank's workers, and the threads of each."""
-    set_up: SetUp
-    columns: Mapping[str, Any]
-
-    def equip(self, ranks: Ranks, pool: Pool) -> None:
-        """Every rank calls this."""
-        ranks.share(self.set_up.work)
-        first = sum(workers for workers, _ in self.division[: ranks.rank])
-        workers, threads = self.division[ranks.rank]
-        pool.set_up(range(first, first + workers), self.set_up._replace(threads=threads), self.columns)
 
 
 def relay(ranks: Ranks, pool: Pool, stop: StopRequest) -> Ending | InputError:
@@ -36,7 +17,7 @@ def relay(ranks: Ranks, pool: Pool, stop: StopRequest) -> Ending | InputError:
                 if isinstance(message, Assignment | HandBack | Abandon):
                     pool.obey(message)
                 elif isinstance(message, Begin):
-                    ranks.broadcast(None).equip(ranks, pool)
+                    ranks.broadcast(None).start_workers(ranks, pool)
                 elif isinstance(message, Stop):
                     stopping = True
                     pool.stop()

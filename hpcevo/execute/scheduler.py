@@ -32,20 +32,38 @@ class Scheduler:
     """Always serves the cell whose next seed is lowest, so that a partial sweep is a small complete one."""
 
     def __init__(self, gaps: Iterable[Iterable[range]], workers: int) -> None:
-        """`gaps` has each cell's seeds still to do, in ascending ranges that are not empty."""
-        self._cells = [_Cell(ranges, sum(map(len, ranges))) for ranges in map(deque, gaps)]
+        """`gaps` has each cell's seeds still to do, in ranges that are not empty."""
+        self._cells: list[_Cell] = []
         self._queue: list[tuple[int, int]] = []
-        self._sort_cells()
         self._workers = workers
         self.held = [Held() for _ in range(workers)]
-        self.unassigned = sum(cell.unassigned for cell in self._cells)
+        self.unassigned = 0
         """The runs that wait for a worker, apart from postponed ones."""
         self._unassigned_seconds = 0.0
         self._postponed: deque[Batch] = deque()
         self._longest = max(SHORTEST_TARGET, workers / BATCHES_A_SECOND)
         self._shortest = workers / FINAL_BATCHES_A_SECOND
-        self.left = self.unassigned
+        self.left = 0
         """The runs not yet reported."""
+        for index, seeds in enumerate(gaps):
+            self.add(index, seeds)
+
+    def _enqueue(self, index: int, seeds: range) -> None:
+        cell = self._cells[index]
+        insort(cell.gaps, seeds, key=lambda gap: gap.start)
+        self._count_unassigned(cell, len(seeds))
+        if len(cell.gaps) == 1:
+            heapq.heappush(self._queue, (seeds.start, index))
+        elif cell.gaps[0] is seeds:
+            self._sort_cells()
+
+    def add(self, index: int, gaps: Iterable[range]) -> None:
+        """Take further seeds to do, of a new cell or a known one."""
+        while len(self._cells) <= index:
+            self._cells.append(_Cell(deque(), 0))
+        for seeds in gaps:
+            self._enqueue(index, seeds)
+            self.left += len(seeds)
 
     def _sort_cells(self) -> None:
         self._queue = sorted((cell.gaps[0].start, i) for i, cell in enumerate(self._cells) if cell.gaps)
@@ -108,10 +126,7 @@ class Scheduler:
         """Note that the worker will not do these. They get their places in the order again."""
         for batch in batches:
             self.held[worker].strike(batch)
-            cell = self._cells[batch.cell]
-            insort(cell.gaps, range(batch.start, batch.stop), key=lambda gap: gap.start)
-            self._count_unassigned(cell, batch.runs)
-        self._sort_cells()
+            self._enqueue(batch.cell, range(batch.start, batch.stop))
 
     def postpone(self, runs: Iterable[tuple[int, int]]) -> None:
         """Do these cells and seeds after all others, if they are waiting."""

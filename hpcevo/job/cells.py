@@ -16,7 +16,7 @@ from hpcevo.problems.base import Problem
 MAX_CELLS = 20_000
 
 
-class Cells:
+class CellMaker:
     """Numbers cells in the order in which they are first asked for. Rows that come to the same share one."""
 
     def __init__(

@@ -11,11 +11,12 @@ from hpcevo.core.environment import clean_environment
 from hpcevo.core.errors import InputError, within
 from hpcevo.core.files import JobFiles
 from hpcevo.core.manifest import GeneratorInfo, Manifest, ProblemInfo, json_values
+from hpcevo.core.spans import with_seeds
 from hpcevo.generators import Generator
 from hpcevo.job import JobLike, JobSource, bundled_jobs, read_job
 from hpcevo.job.algorithms import JobAlgorithm, joint_columns, read_algorithms
 from hpcevo.job.arrangements import Arranger, most_arrangements
-from hpcevo.job.cells import MAX_CELLS, Cells
+from hpcevo.job.cells import MAX_CELLS, CellMaker
 from hpcevo.job.overrides import Override
 from hpcevo.job.schema import Job
 from hpcevo.plans import Plan, Wanted
@@ -34,7 +35,7 @@ class Study:
     generators: dict[str, Generator]
     files: JobFiles
     plan: Plan
-    cells: Cells
+    cells: CellMaker
     first_wanted: list[tuple[Wanted, int]]
     """What the plan asks for at the start, each with the number of its cell."""
     manifest: Manifest
@@ -172,7 +173,7 @@ def resolve(source: JobSource) -> Study:
     )
     problems = {label: problems[label] for label in manifest.problems}
     plan = make_plan(job, levels, list(problems))
-    cells = Cells(manifest, algorithms, problems, arranger.generators, files)
+    cells = CellMaker(manifest, algorithms, problems, arranger.generators, files)
     first_wanted = []
     for wanted in plan.ask():
         number, cell = cells.add(wanted)
@@ -180,6 +181,6 @@ def resolve(source: JobSource) -> Study:
         if number == len(manifest.cells):
             manifest.cells.append(cell)
         elif cell.seeds != manifest.cells[number].seeds:
-            manifest.cells[number] = manifest.cells[number].with_seeds(cell.seeds)
+            manifest.cells[number] = with_seeds(manifest.cells[number], cell)
     parts = (algorithms, problems, arranger.generators, files, plan, cells, first_wanted, manifest)
     return _with_stop_rule(Study(job, *parts, None, notes, Path("results", source.name)))

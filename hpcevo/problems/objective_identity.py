@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hpcevo.core.errors import InputError
-from hpcevo.core.identity.data_files import DataFile, noting_reads
+from hpcevo.core.identity.data_files import WatchedFile, noting_reads
 from hpcevo.core.identity.identify import identify, trial_calls
 from hpcevo.core.identity.pinning import PinnedCode
 from hpcevo.core.identity.released import released_digests
@@ -81,7 +81,7 @@ def identified(
     else:
         _answers(problem)
         code, released = {"its revision": f"{problem.label} {revision}"}, []
-    files = [DataFile(path) for path in sorted({path.resolve() for path in data})]
+    files = [WatchedFile(path) for path in sorted({path.resolve() for path in data})]
     for file in files:
         name = f"the file {file.path.name}"
         code[name] = code.get(name, "") + file.digest[:16]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hpcevo.core.identity.data_files import DataFile
+from hpcevo.core.identity.data_files import WatchedFile
 from hpcevo.problems.objective import Objective
 
 Function = Callable[[np.ndarray], Any]
@@ -29,7 +29,7 @@ class PythonObjective(Objective):
     conditions: Sequence[Function] = ()
     vectorized: bool = False
     """Whether they all take an array with a point in each row, and answer for each row."""
-    data: Sequence[DataFile] = ()
+    data: Sequence[WatchedFile] = ()
     """The files that they read."""
     evidence: Sequence[Any] = ()
     """What tells them from an edited version, as JSON values."""

@@ -13,9 +13,10 @@ from typing import Any, BinaryIO, Self
 
 import numpy as np
 
+from hpcevo.core import spans
 from hpcevo.core.errors import InputError
 from hpcevo.core.manifest import Manifest
-from hpcevo.store import format2, spans
+from hpcevo.store import format2
 from hpcevo.store.frames import FORMAT, Frame
 from hpcevo.store.journal import Description, read_journal
 from hpcevo.store.launch import Launch

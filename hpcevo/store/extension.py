@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from hpcevo.core import spans
 from hpcevo.core.manifest import AlgorithmInfo, Cell, Manifest
 from hpcevo.core.record import TRACE_COLUMNS
-from hpcevo.store import spans
 from hpcevo.store.recognition import accepting_revision, continuing, explain_change, without_new_defaults
 
 Fact = tuple[str, Any, Any]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hpcevo.core import spans
 from hpcevo.core.errors import InputError
 from hpcevo.core.manifest import Manifest
-from hpcevo.store import spans
 from hpcevo.store.contents import Contents
 from hpcevo.store.extension import conflicts, extended, places_in
 from hpcevo.store.layout import Layout, StoreError

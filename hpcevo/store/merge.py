@@ -8,9 +8,9 @@ from itertools import combinations
 
 import numpy as np
 
+from hpcevo.core import spans
 from hpcevo.core.errors import InputError
 from hpcevo.core.manifest import Manifest
-from hpcevo.store import spans
 from hpcevo.store.block import Block
 from hpcevo.store.differences import differences, first_difference
 from hpcevo.store.extension import conflicts, extended, places_in

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from hpcevo.core import spans
 from hpcevo.core.record import Column
-from hpcevo.store import spans, text
+from hpcevo.store import text
 from hpcevo.store.block import FAILED, KEYS, Block, Key
 from hpcevo.store.frames import Frame
 from hpcevo.store.journal import Description

@@ -8,9 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from hpcevo.core import spans
 from hpcevo.core.errors import InputError, choose
 from hpcevo.core.manifest import Manifest
-from hpcevo.store import spans, text
+from hpcevo.store import text
 from hpcevo.store.block import KEYS, Block, Key
 from hpcevo.store.contents import Contents
 from hpcevo.store.labels import cell_labels, describe_cell

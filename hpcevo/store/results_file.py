@@ -8,9 +8,10 @@ from typing import Any
 import h5py
 import numpy as np
 
+from hpcevo.core import spans
 from hpcevo.core.manifest import Manifest
 from hpcevo.core.record import STATUSES
-from hpcevo.store import frames, spans
+from hpcevo.store import frames
 from hpcevo.store.block import KEYS, Block
 from hpcevo.store.format2 import Region
 from hpcevo.store.frames import Frame

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hpcevo.core import spans
 from hpcevo.core.record import STATUSES
-from hpcevo.store import spans
 from hpcevo.store.lease import current_writer
 from hpcevo.store.reader import Reader
 

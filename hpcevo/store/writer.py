@@ -11,8 +11,9 @@ from typing import Self
 
 import numpy as np
 
+from hpcevo.core import spans
 from hpcevo.core.manifest import Cell, Manifest
-from hpcevo.store import journal, spans, text
+from hpcevo.store import journal, text
 from hpcevo.store.block import KEYS, Block
 from hpcevo.store.contents import Contents
 from hpcevo.store.frames import FORMAT, Frame
@@ -51,9 +52,9 @@ class Writer:
     """
 
     missing: list[list[range]]
-    """The seeds that each of the job's cells had still to run at the start, failed ones included."""
+    """The seeds that each of the job's cells has no result for at the start, as asked for so far."""
     finished: int
-    """How many of the job's runs had a result at the start."""
+    """How many of the runs asked for so far had a result at the start."""
 
     def __init__(
         self,
@@ -218,11 +219,18 @@ class Writer:
             self.missing.append([])
         new = spans.difference(*(spans.asked_for([one], [place]) for one in (cell, self._job_cells[number])))
         to_do = spans.difference(new, spans.of_cell(self._finished_at_start, place))
-        self._job_cells[number] = _with_seeds(self._job_cells[number], cell)
-        if (wider := _with_seeds(cells[place], cell)) != cells[place] or not wider.seeds:
+        self._job_cells[number] = spans.with_seeds(self._job_cells[number], cell)
+        if (wider := spans.with_seeds(cells[place], cell)) != cells[place] or not wider.seeds:
             cells[place] = self._pending_cells[cell.key] = wider
         self.launch.planned += spans.count(to_do)
-        return number, [range(start, stop) for _, start, stop in to_do.tolist()]
+        self.finished += spans.count(new) - spans.count(to_do)
+        gaps = [range(start, stop) for _, start, stop in to_do.tolist()]
+        self.missing[number] += gaps
+        return number, gaps
+
+    def place_of(self, cell: int) -> int:
+        """The number that readers know one of the job's cells by."""
+        return self._places[cell]
 
     def add(self, block: Block) -> None:
         """Take finished runs, to be written by the next commit. Columns that they lack are left blank."""
@@ -361,7 +369,3 @@ class Writer:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _with_seeds(cell: Cell, more: Cell) -> Cell:
-    return replace(cell, seeds=spans.asked_for([cell, more], [0, 0])[:, 1:].tolist())

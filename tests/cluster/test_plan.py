@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hpcevo.cluster.estimate import Cost, estimate_cost, suggest
-from hpcevo.cluster.pilot import Sample
+from hpcevo.cluster.pilot import PilotRun
 from hpcevo.cluster.profile import read_profile
 
 DONE = {"status": "limit"}
@@ -40,7 +40,7 @@ def test_failed_pilot_runs_are_reported(hpcevo, gate):
 
 
 def test_cells_weigh_by_their_runs_and_unsampled_ones_count_as_typical():
-    samples = [Sample(0, 1, DONE)] * 8 + [Sample(1, 3, DONE)]
+    samples = [PilotRun(0, 1, DONE)] * 8 + [PilotRun(1, 3, DONE)]
     assert estimate_cost(samples, [10, 100, 1000]).seconds == 10 * 1 + 100 * 3 + 1000 * 2
 
 
@@ -50,7 +50,7 @@ def test_two_standard_errors_usually_cover_the_true_cost(per_cell):
     covered = 0
     for _ in range(100):
         times = random.exponential(np.linspace(1, 10, 50)[:, None], (50, 500))
-        samples = [Sample(cell, t, DONE) for cell in range(50) for t in times[cell, :per_cell].tolist()]
+        samples = [PilotRun(cell, t, DONE) for cell in range(50) for t in times[cell, :per_cell].tolist()]
         cost = estimate_cost(samples, [500] * 50)
         covered += abs(cost.seconds - times.sum()) < 2 * cost.error
     assert covered >= 88

@@ -10,7 +10,7 @@ from hpcevo.algorithms.stop_rules.rule_lists import RuleList, parse_rule
 from hpcevo.culling import accounting
 from hpcevo.culling.accounting import best_cut_off
 from hpcevo.culling.costs import Curve, even_curve, stage_factors
-from hpcevo.culling.runs import Runs
+from hpcevo.culling.runs import ProblemRuns
 from hpcevo.culling.statement import as_json, as_text, verdicts
 
 RULES = RuleList((parse_rule("IF early_best > 0 THEN fruitless"), parse_rule("ELSE fruitful")))
@@ -21,7 +21,7 @@ def runs(kinds, copies=1):
     rows = np.repeat(np.array(kinds, int)[:, 1:], [kind[0] for kind in kinds], axis=0)
     solved, generations, best = np.tile(rows, (copies, 1)).T
     cell, seed = np.divmod(np.arange(len(best)), len(rows))
-    return Runs(cell, seed, solved == 1, generations, generations * 1.0, {"early_best": best})
+    return ProblemRuns(cell, seed, solved == 1, generations, generations * 1.0, {"early_best": best})
 
 
 def account(problem, sample, predictor):
@@ -101,7 +101,7 @@ def random_runs(seed):
     generations = np.minimum(1 + rng.lognormal(4, 1.5, len(cell)).astype(int), 200)
     early, later = CURVE.stages(generations).T
     seconds = (0.5 + cell) * (early + later * rng.exponential(1, len(cell)))
-    return Runs(cell, np.arange(len(cell)), generations < 200, generations, seconds, {})
+    return ProblemRuns(cell, np.arange(len(cell)), generations < 200, generations, seconds, {})
 
 
 def test_a_cells_runs_share_their_early_cost_and_keep_their_own_total():

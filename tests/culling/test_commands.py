@@ -40,7 +40,7 @@ def test_train_finds_what_any_algorithm_gives_away_and_judge_counts_its_worth(hp
     accuracy, majority = map(float, re.search(r"Accuracy (.*?)%.*class (.*?)%", trained.stdout).groups())
     assert accuracy > 97 and majority == pytest.approx(100 - 100 * solved / len(going), abs=0.05)
     predictor = read_model(tmp_path / "models/rules.txt").predictor("sphere")
-    assert predictor.rules.names() == ["early_spread"] and predictor.trained_seeds == ((0, 300),)
+    assert predictor.rules.names() == ["early_spread"] and predictor.trained_seeds == [[0, 300]]
     assert predictor.training_cpu_seconds == pytest.approx(
         runs.cpu_seconds[runs.status != "failed"].sum(), rel=1e-5
     )

@@ -18,7 +18,7 @@ def test_jobs_have_the_cells_that_the_page_says():
 
 
 def test_each_override_changes_the_job():
-    job = tomllib.loads(EXAMPLES[1][0])
+    job = tomllib.loads(EXAMPLES[-1][0])
     overrides = re.findall(r"\| `--set (.*?)`", PAGE)
     assert overrides
     for override in overrides:

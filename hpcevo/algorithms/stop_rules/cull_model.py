@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,13 +14,16 @@ from hpcevo.algorithms.observer import EARLY_GENERATION, Judge
 from hpcevo.algorithms.stop_rules.rule_lists import Rule, RuleList, parse_rule
 from hpcevo.core.errors import InputError, choose, within
 from hpcevo.core.manifest import Manifest
-from hpcevo.core.seeds import Seeds, joined
+from hpcevo.core.spans import joined
 from hpcevo.core.textfile import read_text
 
 FRUITFUL, FRUITLESS = "fruitful", "fruitless"
 PREFIX = "early_"
 """Rules call an early change by the name of its column."""
 MAX_BYTES = 2_000_000
+
+Seeds = Sequence[Sequence[int]]
+"""[start, stop) pairs."""
 
 _HEADING = f"""\
 # Rules that stop hopeless runs; a job uses them with cull = "FILE".
@@ -109,7 +112,7 @@ def _refuse_overlap(trained: Seeds, wanted: Iterable[tuple[int, int]]) -> None:
         )
 
 
-def seeds_text(seeds: Iterable[tuple[int, int]]) -> str:
+def seeds_text(seeds: Seeds) -> str:
     return ", ".join(f"{start}-{stop - 1}" if stop > start + 1 else str(start) for start, stop in seeds)
 
 

@@ -18,7 +18,7 @@ _FILE_CLOCK = 5
 _listeners: list[list[str]] = []
 
 
-class DataFile:
+class WatchedFile:
     """A file as it was when the job was read."""
 
     def __init__(self, path: Path) -> None:

@@ -27,7 +27,7 @@ class _InHand:
 
 
 class SlowRuns:
-    def __init__(self, groups: Sequence[int]) -> None:
+    def __init__(self, groups: list[int]) -> None:
         """`groups` has a number for each cell, which its peers' cells share."""
         self.groups = groups
         self.longest: dict[int, float] = {}

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -22,6 +22,7 @@ from hpcevo.execute.messages import (
     Broken,
     HandBack,
     Lagging,
+    NewCell,
     Order,
     Ready,
     Report,
@@ -56,7 +57,7 @@ class Pool:
             self._positions = tempfile.TemporaryFile()  # noqa: SIM115 (closed by __exit__)
         self._path = list(map(str, sys.path))
         self._set_up: SetUp | None = None
-        self._columns: Mapping[str, Any] = {}
+        self._new_cells: dict[int, NewCell] = {}
         self._first = 0
         self._outbox: list[Any] = []
         self._kill_at = math.inf
@@ -100,22 +101,29 @@ class Pool:
         for index in range(len(self), workers):
             self._start(index)
 
-    def set_up(self, numbers: range, set_up: SetUp, columns: Mapping[str, Any]) -> None:
+    def set_up(self, numbers: range, set_up: SetUp) -> None:
         """Become the workers with these numbers in the sweep."""
         if self._set_up:
             self.resize(0)  # a worker is set up only once
         self.resize(len(numbers))
-        self._first, self._set_up, self._columns = numbers.start, set_up, columns
+        self._first, self._set_up = numbers.start, set_up
         for child in self._children.values():
             child.send(set_up)
+
+    def _give(self, child: Child, batch: Batch) -> None:
+        child.held.append(batch)
+        if batch.cell in self._new_cells:
+            child.send(self._new_cells[batch.cell])
+        child.send(batch)
 
     def obey(self, order: Order) -> None:
         child = self._children.get(order.worker - self._first)
         if child is None:
             return
         if isinstance(order, Assignment):
-            child.held.append(order.batch)
-            child.send(order.batch)
+            if order.cell:
+                self._new_cells[order.cell.number] = order.cell
+            self._give(child, order.batch)
         elif isinstance(order, HandBack):
             if child.ready:
                 child.send(order)
@@ -123,6 +131,10 @@ class Pool:
             self._end([child])
             self._pass_on(child, Returned(-1, list(child.held)))
             self._restart(child)
+
+    def runs_in_hand(self) -> list[tuple[int, float]]:
+        """The cell of each run that is under way, and the seconds that it has taken so far."""
+        return [(child.run[0], child.run_seconds) for child in self._children.values() if child.run]
 
     def stop(self) -> None:
         """Have the workers hand in their finished runs and end. Then `poll` until none is left."""
@@ -137,22 +149,20 @@ class Pool:
         self._outbox.append(message._replace(worker=self._first + child.index))
 
     def _fail(self, child: Child, run: tuple[int, int], reason: str, timed_out: bool = False) -> None:
-        from hpcevo.core.record import failed_record
-        from hpcevo.execute.workers.reports import make_report
+        from hpcevo.execute.workers.reports import report_failure
 
-        cell, seed = run
-        records, seconds = [failed_record(self._columns, reason)], child.run_seconds
-        report = make_report(self._columns, Batch(cell, seed, seed + 1), records, seconds, seconds)
+        report = report_failure(*run, reason, child.run_seconds)
         self._pass_on(child, report._replace(timed_out=timed_out))
 
     def _restart(self, child: Child) -> None:
         """Have a new process do what an ended one held."""
         if self._kill_at == math.inf:
             successor = self._start(child.index)
-            successor.held = child.held
             successor.failed_starts = 0 if child.ready else child.failed_starts + 1
-            for message in (self._set_up, *child.held) if self._set_up else ():
-                successor.send(message)
+            if self._set_up:
+                successor.send(self._set_up)
+            for batch in child.held:
+                self._give(successor, batch)
 
     def _blame(self, child: Child) -> None:
         """Every crash must use up a run or a try, or crashes could go on for ever."""

@@ -33,3 +33,11 @@ def make_report(
     failure = failures[0] if len(failures) else ""
     packed = pickle.dumps(encoded(block, columns), pickle.HIGHEST_PROTOCOL)  # it spares the master the work
     return Report(-1, batch, seconds, longest, len(failures), failure, packed)
+
+
+def report_failure(cell: int, seed: int, reason: str, seconds: float) -> Report:
+    """For a run whose worker cannot report it. The store leaves the other columns blank."""
+    columns = {"message": Column("str"), "cpu_seconds": Column("float64")}
+    return make_report(
+        columns, Batch(cell, seed, seed + 1), [failed_record(columns, reason)], seconds, seconds
+    )

@@ -19,7 +19,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from hpcevo.core.processes import importing_again
-from hpcevo.execute.messages import Batch, Broken, HandBack, Ready, Retiring, Returned, Stop
+from hpcevo.execute.messages import Batch, Broken, HandBack, NewCell, Ready, Retiring, Returned, Stop
 from hpcevo.execute.parcel import Parcel, SharedMemory
 from hpcevo.execute.stopping import StopRequest
 from hpcevo.execute.workers.channel import Channel
@@ -73,6 +73,7 @@ class Worker:
         """Those of the batch in hand that are not yet begun."""
         self._since = self._longest = 0.0
         self._runner: Any = None
+        self._new_cells: dict[int, bytes] = {}
 
     def _flush(self) -> None:
         """Send the finished records. The caller holds the lock; the main thread may still append."""
@@ -114,6 +115,8 @@ class Worker:
                 if isinstance(message, HandBack):
                     with self._lock:
                         self._hand_back()
+                elif isinstance(message, NewCell):
+                    self._new_cells[message.number] = message.work
                 else:
                     self._inbox.put(message)
             if time.perf_counter() - self._since > FLUSH_SECONDS:
@@ -147,6 +150,8 @@ class Worker:
     def _do(self, batch: Batch) -> bool:
         """Returns whether this process is fit to go on."""
         position, programs = self._position, self._runner.programs
+        if batch.cell not in self._runner.work.cells:
+            self._runner.work.cells[batch.cell] = pickle.loads(self._new_cells[batch.cell])
         started = time.perf_counter()
         with self._lock:
             self._cell, self._first_seed, self._since, self._longest = batch.cell, batch.start, started, 0.0

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hpcevo.store import spans
+from hpcevo.core import spans
 
 runs = st.sets(st.tuples(st.integers(0, 2), st.integers(0, 9) | st.integers(10**15, 10**15 + 2)))
 

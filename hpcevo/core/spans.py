@@ -5,6 +5,7 @@ Seeds finish nearly in order, so a few rows a cell describe millions of runs.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -84,3 +85,14 @@ def by_cell(runs: np.ndarray, cells: int) -> list[list[range]]:
     for cell, start, stop in runs.tolist():
         seeds[cell].append(range(start, stop))
     return seeds
+
+
+def joined(pairs: Iterable[Sequence[int]]) -> list[list[int]]:
+    """The same seeds of one cell as the fewest ascending [start, stop) pairs."""
+    rows = np.array([(0, *pair) for pair in pairs], np.int64).reshape(-1, 3)
+    return union(rows)[:, 1:].tolist()
+
+
+def with_seeds(cell: Cell, more: Cell) -> Cell:
+    """The cell, asking also for the seeds of `more`."""
+    return replace(cell, seeds=joined([*cell.seeds, *more.seeds]))
