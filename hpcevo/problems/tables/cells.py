@@ -4,9 +4,10 @@ Arrow's own conversions from and to Python import pandas, which takes longer tha
 two that are needed are here.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -18,20 +19,34 @@ from hpcevo.problems.limits import check_size
 _BATCH = 10_000
 
 
+class Columns(Protocol):
+    def __getitem__(self, index: int, /) -> pa.ChunkedArray: ...
+
+
 @dataclass(frozen=True)
 class Cells:
-    """The columns below a header, as text or already as float64."""
+    """Some rows of the columns below a header, as text or already as float64."""
 
     names: Sequence[str]
     """Empty for a column without one."""
-    columns: Sequence[pa.ChunkedArray]
-    rows: np.ndarray
+    columns: Columns
+    rows: np.ndarray | range
     """Each row's number, as a spreadsheet shows it."""
-    separator: str = ""
 
     def fault(self, position: int | np.integer, column: int, cause: str) -> InputError:
         name = f" ({self.names[column]!r:.60})" if self.names[column] else ""
         return InputError(f"row {self.rows[position]}, column {column + 1}{name}: {cause}")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A header, and the cells below it in batches, so that only the numbers are ever in memory whole."""
+
+    names: Sequence[str]
+    most_rows: int
+    batches: Callable[[], Iterable[Cells]]
+    """Each call starts again from the first row."""
+    separator: str = ""
 
 
 def is_filled(column: pa.ChunkedArray) -> np.ndarray:
@@ -63,7 +78,7 @@ def without_empty_rows(
         mask = pa.Array.from_buffers(pa.bool_(), len(filled), [None, pa.py_buffer(bits)])
         columns = [column.filter(mask) for column in columns]
     padding = [""] * (len(columns) - len(names))
-    cells = Cells([*names, *padding], columns, first_row + np.flatnonzero(filled), separator)
+    cells = Cells([*names, *padding], columns, first_row + np.flatnonzero(filled))
     # In a file of text, such a cell means that its row was split in the wrong places.
     for index in range(len(names), len(columns) if separator else 0):
         for position in np.flatnonzero(is_filled(columns[index]))[:1]:

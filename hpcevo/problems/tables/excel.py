@@ -12,7 +12,7 @@ import openpyxl
 
 from hpcevo.core.errors import InputError, choose
 from hpcevo.problems.limits import MAX_COLUMNS, check_limit
-from hpcevo.problems.tables.cells import Cells, to_columns, without_empty_rows
+from hpcevo.problems.tables.cells import Table, to_columns, without_empty_rows
 from hpcevo.problems.tables.header import HEAD_ROWS, find_headers, only_header
 
 MAX_UNPACKED_BYTES = 200_000_000
@@ -40,7 +40,7 @@ def _rows(sheet: Any, first: int = 1) -> Iterator[tuple]:
         yield row[:width]
 
 
-def _read(book: Any, target: str | None, name: str | None) -> Cells:
+def _read(book: Any, target: str | None, name: str | None) -> Table:
     sheets = {sheet.title: sheet for sheet in book.worksheets}
     titles = sheets if name is None else [choose(name, sheets, "sheet")]
     heads = {t: [list(map(_shown, row)) for row in islice(_rows(sheets[t]), HEAD_ROWS)] for t in titles}
@@ -49,10 +49,11 @@ def _read(book: Any, target: str | None, name: str | None) -> Cells:
         raise InputError(f"the sheets {', '.join(map(repr, rivals))} all have such a table; set `sheet`")
     header = only_header(headers)
     body = (list(map(_exact, row)) for row in _rows(sheets[header.reading], header.row + 2))
-    return without_empty_rows(header.names, to_columns(body, len(header.names)), header.row + 2)
+    cells = without_empty_rows(header.names, to_columns(body, len(header.names)), header.row + 2)
+    return Table(cells.names, len(cells.rows), lambda: [cells])
 
 
-def read_excel(path: Path, target: str | None, sheet: str | None) -> Cells:
+def read_excel(path: Path, target: str | None, sheet: str | None) -> Table:
     try:
         with ZipFile(path) as archive:
             unpacked = sum(part.file_size for part in archive.infolist())

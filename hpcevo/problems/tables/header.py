@@ -5,11 +5,9 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from hpcevo.core.errors import InputError, choose, within
 from hpcevo.problems.limits import check_size
-from hpcevo.problems.tables.cells import Cells, is_filled
+from hpcevo.problems.tables.cells import Cells, Table, is_filled
 from hpcevo.problems.tables.spaces import SEPARATE
 
 HEAD_ROWS = 200
@@ -124,34 +122,51 @@ def _find(names: Sequence[str], wanted: str) -> int:
     return places[0]
 
 
-def _counts_rows(cells: Cells, index: int) -> bool:
-    """Whether a column is the row numbers that pandas and R write."""
-    texts = cells.columns[index].to_pylist()
-    return index == 0 and any(texts == [str(i + start) for i in range(len(texts))] for start in (0, 1))
+def _counts_rows(table: Table) -> bool:
+    """Whether the first column is the row numbers that pandas and R write."""
+    starts = [0, 1]
+    for cells in table.batches():
+        texts = cells.columns[0].to_pylist()
+        ranges = [range(start, start + len(texts)) for start in starts]
+        starts = [numbers.stop for numbers in ranges if texts == list(map(str, numbers))]
+        if not starts:
+            return False
+    return True
 
 
-def _all_columns(cells: Cells) -> list[int]:
-    for index, name in enumerate(cells.names):
-        if not name and not _counts_rows(cells, index):
-            for position in np.flatnonzero(is_filled(cells.columns[index]))[:1]:
-                raise cells.fault(position, index, "this column has no name; name it, or list the `inputs`")
-    return [_find(cells.names, name) for name in cells.names if name]
+def _check_empty(cells: Cells, unnamed: Sequence[int]) -> None:
+    for index in unnamed:
+        filled = is_filled(cells.columns[index])
+        if filled.any():
+            raise cells.fault(
+                filled.argmax(), index, "this column has no name; name it, or list the `inputs`"
+            )
 
 
-def choose_columns(cells: Cells, target: str | None, inputs: Sequence[str] | None) -> list[int]:
+def _all_columns(table: Table) -> list[int]:
+    unnamed = [index for index, name in enumerate(table.names) if not name]
+    if 0 in unnamed and _counts_rows(table):
+        unnamed.remove(0)
+    if unnamed:
+        for cells in table.batches():
+            _check_empty(cells, unnamed)
+    return [_find(table.names, name) for name in table.names if name]
+
+
+def choose_columns(table: Table, target: str | None, inputs: Sequence[str] | None) -> list[int]:
     """The places of the target and then the inputs."""
     if target is None:
-        target, *others = [cells.names[index] for index in _all_columns(cells)]
+        target, *others = [table.names[index] for index in _all_columns(table)]
         if others:
             raise InputError(f"say which column to take: {', '.join([target, *others]):.300}")
     with within("target"):
-        first = _find(cells.names, target)
+        first = _find(table.names, target)
     if inputs is None:
-        return [first, *(index for index in _all_columns(cells) if index != first)]
+        return [first, *(index for index in _all_columns(table) if index != first)]
     chosen = [first]
     with within("inputs"):
         for name in inputs:
-            if (index := _find(cells.names, name)) in chosen:
+            if (index := _find(table.names, name)) in chosen:
                 raise InputError(f"{name!r} is {'the target' if index == first else 'listed twice'}")
             chosen.append(index)
     return chosen

@@ -1,13 +1,15 @@
 """Takes cells for numbers, with one decimal mark for the whole table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hpcevo.core.errors import InputError
-from hpcevo.problems.tables.cells import Cells, as_arrow, as_numpy
+from hpcevo.problems.tables.cells import Cells, Table, as_arrow, as_numpy
 
 _SPACES = " \u00a0\u202f\u2009"
 _OTHER_MARK = {".": ",", ",": "."}
@@ -50,48 +52,119 @@ def _values(column: pa.ChunkedArray, mark: str) -> np.ndarray:
     return as_numpy(column.cast(pa.float64()))
 
 
-def _marks(cells: Cells, columns: Sequence[pa.ChunkedArray]) -> str:
-    """The decimal mark that goes with the separator, and the other one if it occurs."""
-    usual = "," if cells.separator == ";" else "."
-    other = _OTHER_MARK[usual]
-    return usual + other if any(_holds(column, other) for column in columns) else usual
+class _Place(NamedTuple):
+    """A cell. Places sort in reading order."""
+
+    position: int
+    index: int
+    """Among the chosen columns."""
 
 
-def _first(faulty: np.ndarray) -> tuple[int, int]:
-    """The row and column of the first true value, in reading order."""
-    position = int(faulty.any(axis=0).argmax())
-    return position, int(faulty[:, position].argmax())
+@dataclass
+class _Reading:
+    """What the chosen columns are with one decimal mark."""
+
+    mark: str
+    faults: np.ndarray
+    """For each column, how many of its cells are no finite number."""
+    rows: int = 0
+    has_other_mark: bool = False
+    first_fault: tuple[_Place, InputError] | None = None
+
+    def error(self) -> InputError:
+        assert self.first_fault is not None
+        place, error = self.first_fault
+        if place.index and self.faults[place.index] == self.rows:
+            return InputError(f"{error}; to leave this column out, list the `inputs`")
+        return error
 
 
-def _read(columns: Sequence[pa.ChunkedArray], mark: str) -> np.ndarray:
-    table = np.empty((len(columns), len(columns[0])))
-    for row, column in zip(table, columns, strict=True):
-        np.add(_values(column, mark), 0.0, out=row)  # no negative zeros, which some formats would lose
-    return table
+def _placed(table: Table) -> Iterator[tuple[slice, Cells]]:
+    """Each batch, with its positions among all the rows."""
+    start = 0
+    for cells in table.batches():
+        stop = start + len(cells.rows)
+        if stop > table.most_rows:
+            raise InputError("it is damaged, or it changed while it was read")
+        yield slice(start, stop), cells
+        start = stop
 
 
-def read_numbers(cells: Cells, chosen: Sequence[int], decimal: str | None) -> np.ndarray:
-    """The chosen columns as an array of shape (columns, rows), or an error for the first cell in doubt."""
-    if not len(cells.rows):
+def _why_no_number(cell: pa.Scalar, mark: str) -> str:
+    text = str(cell).strip()
+    cause = f"{text!r:.40} is not a finite number" if text else "the cell is empty"
+    if _OTHER_MARK[mark] in text and text[-1].isdigit():
+        cause += f" with the decimal mark {mark!r}"
+    return cause
+
+
+def _fill(values: np.ndarray, table: Table, chosen: Sequence[int], mark: str) -> _Reading:
+    reading = _Reading(mark, np.zeros(len(chosen), int))
+    for span, cells in _placed(table):
+        reading.rows = span.stop
+        for index, number in enumerate(chosen):
+            column = cells.columns[number]
+            reading.has_other_mark = reading.has_other_mark or _holds(column, _OTHER_MARK[mark])
+            # No negative zeros, which some formats would lose.
+            finite = np.isfinite(np.add(_values(column, mark), 0.0, out=values[index, span]))
+            if finite.all():
+                continue
+            reading.faults[index] += np.count_nonzero(~finite)
+            position = int(finite.argmin())
+            place = _Place(span.start + position, index)
+            if reading.first_fault is None or place < reading.first_fault[0]:
+                error = cells.fault(position, number, _why_no_number(column[position], mark))
+                reading.first_fault = place, error
+    return reading
+
+
+def _check_no_rival(values: np.ndarray, table: Table, chosen: Sequence[int], mark: str) -> None:
+    """Raise InputError if every cell is a number with this mark too, and some are not those `values`."""
+    first: tuple[_Place, InputError] | None = None
+    for span, cells in _placed(table):
+        for index, number in enumerate(chosen):
+            column = cells.columns[number]
+            ours, theirs = values[index, span], _values(column, mark) + 0.0
+            if not np.isfinite(theirs).all():
+                return
+            if np.array_equal(ours, theirs):
+                continue
+            position = int((ours != theirs).argmax())
+            place = _Place(span.start + position, index)
+            if first is None or place < first[0]:
+                readings = f"{ours[position]:.15g} or {theirs[position]:.15g}"
+                cause = f'{str(column[position])!r} could be {readings}; set decimal = "." or ","'
+                first = place, cells.fault(position, number, cause)
+    if first:
+        raise first[1]
+
+
+def _shortened(values: np.ndarray, rows: int) -> np.ndarray:
+    """The first rows in C order, in the same memory."""
+    if rows == values.shape[1]:
+        return values
+    short = values.reshape(-1)[: len(values) * rows].reshape(len(values), rows)
+    for index in range(1, len(values)):
+        short[index] = values[index, :rows]
+    return short
+
+
+def read_numbers(table: Table, chosen: Sequence[int], decimal: str | None) -> np.ndarray:
+    """The chosen columns as an array of shape (columns, rows), or an error for the first cell in doubt.
+
+    Without `decimal`, the mark that goes with the separator is tried first, and the other one if it occurs.
+    """
+    values = np.empty((len(chosen), table.most_rows))
+    usual_mark = "," if table.separator == ";" else "."
+    reading = _fill(values, table, chosen, decimal or usual_mark)
+    if not reading.rows:
         raise InputError("there are no rows below the header")
-    columns = [cells.columns[index] for index in chosen]
-    tables = {mark: _read(columns, mark) for mark in decimal or _marks(cells, columns)}
-    faults = {mark: table.size - np.count_nonzero(np.isfinite(table)) for mark, table in tables.items()}
-    mark, *others = sorted(tables, key=faults.__getitem__)
-    table = tables[mark]
-    if faults[mark]:
-        position, index = _first(~np.isfinite(table))
-        text = str(columns[index][position]).strip()
-        cause = f"{text!r:.40} is not a finite number" if text else "the cell is empty"
-        if _OTHER_MARK[mark] in text and text[-1].isdigit():
-            cause += f" with the decimal mark {mark!r}"
-        if index and not np.isfinite(table[index]).any():
-            cause += "; to leave this column out, list the `inputs`"
-        raise cells.fault(position, chosen[index], cause)
-    for other in (tables[mark] for mark in others if not faults[mark]):
-        if (other != table).any():
-            position, index = _first(other != table)
-            readings = f"{table[index, position]:.15g} or {other[index, position]:.15g}"
-            cause = f'{str(columns[index][position])!r} could be {readings}; set decimal = "." or ","'
-            raise cells.fault(position, chosen[index], cause)
-    return table
+    if reading.has_other_mark and not decimal:
+        if reading.first_fault:
+            other = _fill(values, table, chosen, _OTHER_MARK[usual_mark])
+            reading = min(reading, other, key=lambda one: one.faults.sum())
+        else:
+            _check_no_rival(values, table, chosen, _OTHER_MARK[usual_mark])
+    if reading.first_fault:
+        raise reading.error()
+    return _shortened(values, reading.rows)

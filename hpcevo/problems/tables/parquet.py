@@ -1,15 +1,20 @@
 """Tables in Parquet files."""
 
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
 from hpcevo.core.errors import InputError
 from hpcevo.problems.limits import check_size
-from hpcevo.problems.tables.cells import Cells
+from hpcevo.problems.tables.cells import Cells, Table
 from hpcevo.problems.tables.header import tidy
+
+_LEAST_BATCH_ROWS = 1 << 17
+"""Smaller row groups are read together."""
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -22,14 +27,42 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return pa.chunked_array([pa.repeat(f"{column.type!s:.16}", len(column))])
 
 
-def read_parquet(path: Path) -> Cells:
+@dataclass(frozen=True)
+class _Columns:
+    """Those of some row groups. Each is read when it is asked for, so that only one is in memory."""
+
+    file: pyarrow.parquet.ParquetFile
+    names: Sequence[str]
+    groups: Sequence[int]
+
+    def __getitem__(self, index: int) -> pa.ChunkedArray:
+        name = self.names[index]
+        namesakes = self.file.read_row_groups(self.groups, [name], use_threads=False)
+        place = namesakes.schema.get_all_field_indices(name)[self.names[:index].count(name)]
+        return _plain(namesakes.column(place))
+
+
+def _table(file: pyarrow.parquet.ParquetFile) -> Table:
+    # pandas adds a column for an index that has no name.
+    stored = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+    names = [tidy(name) or f"column {index + 1}" for index, name in enumerate(stored)]
+    sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+    check_size(sum(sizes), len(names))
+    groups_at_once = max(1, _LEAST_BATCH_ROWS // max([1, *sizes]))
+
+    def batches() -> Iterator[Cells]:
+        first = 1
+        for groups in batched(range(len(sizes)), groups_at_once, strict=False):
+            rows = sum(sizes[group] for group in groups)
+            yield Cells(names, _Columns(file, stored, groups), range(first, first + rows))
+            first += rows
+
+    return Table(names, sum(sizes), batches)
+
+
+def read_parquet[T](path: Path, take: Callable[[Table], T]) -> T:
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
-            # pandas adds a column for an index that has no name.
-            names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
-            check_size(file.metadata.num_rows, len(names))
-            table = file.read(names, use_threads=False)
+            return take(_table(file))
     except pa.ArrowException as error:
         raise InputError(f"it is not a readable Parquet file ({error})") from None
-    names = [tidy(name) or f"column {index + 1}" for index, name in enumerate(table.column_names)]
-    return Cells(names, [_plain(column) for column in table.columns], np.arange(table.num_rows) + 1)

@@ -3,12 +3,12 @@
 import codecs
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -16,12 +16,17 @@ import pyarrow.csv
 
 from hpcevo.core.errors import InputError
 from hpcevo.problems.limits import check_size
-from hpcevo.problems.tables.cells import Cells, to_columns, without_empty_rows
+from hpcevo.problems.tables.cells import Cells, Table, to_columns, without_empty_rows
 from hpcevo.problems.tables.header import HEAD_ROWS, Header, find_headers, only_header
 
 # A file with one column gets the first, which says nothing about its decimal mark.
 _SEPARATORS = "\t;,|"
 _HEAD_CHARACTERS = 1 << 20
+# A batch is small beside a large table, yet long enough for the work on each column to outweigh its calls.
+_LEAST_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES_A_COLUMN = 1 << 12
+_BATCH_CELLS = 100_000
+_LEAST_BATCH_ROWS = 500
 
 
 def _split(lines: Iterable[str], separator: str) -> Any:
@@ -49,21 +54,39 @@ def _count_rows(path: Path, header: Header) -> int:
     return rows
 
 
-def _regular_body(path: Path, header: Header, encoding: str, rows: int) -> list[pa.ChunkedArray] | None:
-    """The columns, quickly, if every line is a row as long as the header."""
+class _IrregularError(Exception):
+    """Not every line is a row as long as the header."""
+
+
+def _regular_batches(path: Path, header: Header, encoding: str, rows: int) -> Iterator[Cells]:
+    """The quick way to read, which may raise _IrregularError at any point."""
     names = [str(index) for index in range(len(header.names))]
+    first = header.row + 2
+    end = first + rows
+    block_bytes = max(_LEAST_BLOCK_BYTES, _BLOCK_BYTES_A_COLUMN * len(names))
     try:
-        table = pyarrow.csv.read_csv(
+        with pyarrow.csv.open_csv(
             pa.OSFile(str(path)),
             pyarrow.csv.ReadOptions(
-                skip_rows=header.row + 1, column_names=names, encoding=encoding, use_threads=False
+                skip_rows=header.row + 1,
+                column_names=names,
+                encoding=encoding,
+                use_threads=False,
+                block_size=block_bytes,
             ),
             pyarrow.csv.ParseOptions(delimiter=header.reading, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
+        ) as reader:
+            for batch in reader:
+                if first + batch.num_rows > end:
+                    raise _IrregularError
+                columns = pa.Table.from_batches([batch]).columns
+                yield without_empty_rows(header.names, columns, first, header.reading)
+                first += batch.num_rows
     except pa.ArrowInvalid:
-        return None
-    return table.columns if table.num_rows == rows else None
+        raise _IrregularError from None
+    if first != end:
+        raise _IrregularError
 
 
 def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -79,7 +102,17 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
         raise InputError(f"row {number}, column {len(row)}: a quotation mark is never closed")
 
 
-def _read(path: Path, target: str | None, encoding: str) -> Cells:
+def _any_batches(file: TextIO, header: Header) -> Iterator[Cells]:
+    file.seek(0)
+    body = islice(_rows(file, header.reading), header.row + 1, None)
+    rows_at_once = max(_LEAST_BATCH_ROWS, _BATCH_CELLS // len(header.names))
+    first = header.row + 2
+    for batch in batched(body, rows_at_once, strict=False):
+        yield without_empty_rows(header.names, to_columns(batch, len(header.names)), first, header.reading)
+        first += len(batch)
+
+
+def _read[T](path: Path, target: str | None, encoding: str, take: Callable[[Table], T]) -> T:
     with path.open(encoding="utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding) as file:
         lines = list(islice(io.StringIO(file.read(_HEAD_CHARACTERS)), 2 * HEAD_ROWS))
         if any("\0" in line for line in lines):
@@ -88,20 +121,24 @@ def _read(path: Path, target: str | None, encoding: str) -> Cells:
         rows = _count_rows(path, header)
         reader = _split(lines, header.reading)
         one_line_each = len(list(islice(reader, header.row + 1))) == reader.line_num
-        columns = _regular_body(path, header, encoding, rows) if one_line_each else None
-        if columns is None:
-            file.seek(0)
-            columns = to_columns(islice(_rows(file, header.reading), header.row + 1, None), len(header.names))
-    return without_empty_rows(header.names, columns, header.row + 2, header.reading)
+        if one_line_each:
+            batches = partial(_regular_batches, path, header, encoding, rows)
+            with suppress(_IrregularError):
+                return take(Table(header.names, max(rows, 0), batches, header.reading))
+        file.seek(0)
+        rows = sum(1 for _ in file) - header.row - 1  # the first count misses mixed line endings
+        check_size(rows, len(header.names))
+        return take(Table(header.names, rows, partial(_any_batches, file, header), header.reading))
 
 
-def read_text(path: Path, target: str | None, encoding: str) -> Cells:
+def read_text[T](path: Path, target: str | None, encoding: str, take: Callable[[Table], T]) -> T:
+    """`take` is called anew if the table turns out to need a slower reader."""
     try:
         "".encode(encoding)
     except LookupError, ValueError:
         raise InputError(f"unknown encoding {encoding!r}") from None
     try:
-        return _read(path, target, encoding)
+        return _read(path, target, encoding, take)
     except UnicodeError:
         fix = 'save it as "CSV UTF-8", or set its `encoding`, such as "cp1252" or "utf-16"'
         raise InputError(f"it is not {encoding} text; {fix}") from None
