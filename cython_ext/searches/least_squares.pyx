@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memset
 
 from hpcevo.kernels.trees.expansion cimport MOST_TERMS
 from hpcevo.kernels.trees.factoring cimport PARTIAL_SUMS, Factor, dot
-from hpcevo.kernels.trees.interpreter cimport CANDIDATE_BLOCK, Table, error, predict
+from hpcevo.kernels.trees.interpreter cimport CANDIDATE_BLOCK, Table, error, predict, rows_from
 from hpcevo.kernels.trees.scorer cimport compute_coefficients, constant_row, deviation, score
 from hpcevo.kernels.vectors.blocks cimport padded
 from hpcevo.kernels.vectors.memory cimport new_doubles
@@ -71,6 +71,7 @@ cdef void add_table_rows(Descent* descent, Scorer* scorer, const double* constan
     cdef int size = scorer.constants, width = candidates_to_descend(size), rows, count, i, j
     cdef double* here = descent.slopes + size * ROWS
     cdef double* slopes
+    cdef const double* target
     cdef Py_ssize_t start = 0
     memcpy(descent.trial, constants, size * sizeof(double))
     while start < table.rows:
@@ -83,8 +84,9 @@ cdef void add_table_rows(Descent* descent, Scorer* scorer, const double* constan
             descent.trial[j] = constants[j]
             for i in range(count):
                 slopes[i] = slopes[i] - here[i] if i < rows else 0
+        target = rows_from(table, start).target
         for i in range(count):
-            here[i] -= table.target[start + i]
+            here[i] -= target[i]
         for j in range(size):
             descent.gradient[j] += dot(descent.slopes + j * ROWS, here, count)
             for i in range(j + 1):

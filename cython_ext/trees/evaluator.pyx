@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY
 
 from hpcevo.kernels.trees.interpreter cimport (
-    Interpreter, Table, error, errors, new_interpreter, new_table, predict, prepare,
+    COPIED_VALUES, Interpreter, Table, error, errors, new_interpreter, new_table, predict, prepare,
 )
 from hpcevo.kernels.trees.tree cimport CONSTANT, VARIABLE, Symbol, arity
 from hpcevo.kernels.vectors.memory cimport address, doubles
@@ -15,7 +15,7 @@ cdef enum:
 
 
 cdef class TreeEvaluator:
-    """An interpreter for Python, on its own copy of a table. Call prepare() first, and from one thread."""
+    """An interpreter for Python, on a table that must not change. Call prepare() first, and from one thread."""
 
     cdef list memory
     cdef Interpreter* interpreter
@@ -86,12 +86,14 @@ cdef bint is_tree(const Symbol* tree, Py_ssize_t length, int variables) noexcept
 
 
 cdef TreeEvaluator for_one_tree(tree, inputs, target):
-    """A prepared evaluator that has copied only the columns that the tree uses."""
+    """A prepared evaluator that copies only the columns that the tree uses, unless even those are large."""
     cdef dict used = {}
     symbols = [
         symbol if symbol < VARIABLE else VARIABLE + used.setdefault(symbol - VARIABLE, len(used))
         for symbol in np.asarray(tree).tolist()
     ]
+    if len(used) * len(target) > COPIED_VALUES:
+        return TreeEvaluator(inputs, target, len(symbols)).prepare(tree)
     return TreeEvaluator(inputs.take(list(used), axis=0), target, len(symbols)).prepare(symbols)
 
 

@@ -7,7 +7,7 @@ that a tolerance of 1e-7 needs.
 from libc.math cimport INFINITY, sqrt
 
 from hpcevo.kernels.trees.expansion cimport FIRST_INPUT, MOST_STEPS, ONE, Program, Step, Term
-from hpcevo.kernels.trees.interpreter cimport apply
+from hpcevo.kernels.trees.interpreter cimport Rows, apply, rows_from
 from hpcevo.kernels.vectors.memory cimport new_doubles
 
 cdef enum:
@@ -16,7 +16,7 @@ cdef enum:
     HEIGHT = FACTOR_ROWS + CARRIED
 
 cdef struct Block:
-    const Table* table
+    Rows source
     const Program* program
     double* operands
     Py_ssize_t start
@@ -37,7 +37,7 @@ cdef inline double* column(const Block* block, int operand) noexcept nogil:
     if operand == ONE:
         return block.operands
     if operand < block.program.inputs:
-        return <double*>block.table.inputs + (operand - FIRST_INPUT) * block.table.stride + block.start
+        return <double*>block.source.inputs + (operand - FIRST_INPUT) * block.source.pitch
     return block.operands + (1 + operand - block.program.inputs) * HEIGHT
 
 
@@ -55,7 +55,7 @@ cdef inline void subtract(const double* a, double times, const double* b, double
 
 cdef void fill_matrix(const Expansion* expansion, const Block* block, int count, double* matrix) noexcept nogil:
     """The terms that have a coefficient, then the target less the other terms."""
-    cdef const double* rest = block.table.target + block.start
+    cdef const double* rest = block.source.target
     cdef const double* source
     cdef const Step* step
     cdef Term term
@@ -112,7 +112,7 @@ cdef bint orthogonalise(double* matrix, int height, Factor* out) noexcept nogil:
 
 cdef bint factor(const Expansion* expansion, const Table* table, double* scratch, Factor* out) noexcept nogil:
     cdef double* matrix = scratch + (1 + MOST_STEPS) * HEIGHT
-    cdef Block block = Block(table, &expansion.columns, scratch, 0, 0, 0)
+    cdef Block block = Block(rows_from(table, 0), &expansion.columns, scratch, 0, 0, 0)
     cdef int i
     out.count = 0
     for i in range(expansion.count):
@@ -120,6 +120,7 @@ cdef bint factor(const Expansion* expansion, const Table* table, double* scratch
             out.coefficients[out.count] = expansion.terms[i].coefficient
             out.count += 1
     while block.start < table.rows:
+        block.source = rows_from(table, block.start)
         block.rows = min(table.rows - block.start, <Py_ssize_t>FACTOR_ROWS)
         block.padded = min(table.stride - block.start, <Py_ssize_t>FACTOR_ROWS)
         fill_matrix(expansion, &block, out.count, matrix)

@@ -81,13 +81,18 @@ cdef Table* new_table(list owner, object inputs, object target) except NULL:
     cdef Table* table = <Table*>allocate(owner, sizeof(Table))
     table.variables, table.rows = inputs.shape
     table.stride = padded(table.rows, ROW_BLOCK)
-    cdef double* columns = new_doubles(owner, (table.variables + 1) * table.stride)
-    cdef const double* source = doubles(inputs)
+    owner += [inputs, target]
+    table.given = Rows(doubles(inputs), table.rows, doubles(target))
+    cdef Py_ssize_t wanted = max(<int>COPIED_VALUES // (table.variables + 1), <int>LONGEST_BLOCK)
+    cdef Py_ssize_t first = max(table.rows - wanted, 0) // ROW_BLOCK * ROW_BLOCK
+    cdef Py_ssize_t count = table.rows - first, pitch = table.stride - first
+    cdef double* columns = new_doubles(owner, (table.variables + 1) * pitch)
     cdef int i
     for i in range(table.variables):
-        copy_padded(source + i * table.rows, table.rows, columns + i * table.stride, table.stride)
-    copy_padded(doubles(target), table.rows, columns + table.variables * table.stride, table.stride)
-    table.inputs, table.target = columns, columns + table.variables * table.stride
+        copy_padded(table.given.inputs + i * table.rows + first, count, columns + i * pitch, pitch)
+    copy_padded(table.given.target + first, count, columns + table.variables * pitch, pitch)
+    table.copied = Rows(columns, pitch, columns + table.variables * pitch)
+    table.first_copied = first
     return table
 
 
@@ -107,7 +112,6 @@ cdef Interpreter* new_interpreter(
     work.shared = new_doubles(owner, work.shared_size)
     work.base[TEMPORARY], work.pitch[TEMPORARY] = new_doubles(owner, leaves * TILE), TILE
     work.base[SCALAR], work.pitch[SCALAR] = new_doubles(owner, max_nodes * batch), batch
-    work.pitch[INPUT] = table.stride
     work.spare = new_doubles(owner, 2 * TILE)
     work.alive = <int*>allocate(owner, batch * sizeof(int))
     work.sums = new_doubles(owner, batch * PARTS)
@@ -216,7 +220,8 @@ cdef inline void set_constants(
 cdef inline void set_rows(
     const Table* table, Workspace* work, Py_ssize_t start, Py_ssize_t rows
 ) noexcept nogil:
-    work.base[INPUT] = <double*>table.inputs + start
+    cdef Rows source = rows_from(table, start)
+    work.base[INPUT], work.pitch[INPUT] = <double*>source.inputs, source.pitch
     work.base[SHARED] = work.shared + start if work.keeps else work.shared
     if start + rows > work.kept_rows:
         run_once(work, ON_DATA, rows)
@@ -327,6 +332,7 @@ cdef inline template batch_errors(
     cdef Py_ssize_t start = 0, block = TILE if bounds == NULL else FIRST_BLOCK, rows, width
     cdef int i, candidate, first, group, survivors, alive = 0
     cdef const double* values
+    cdef const double* target
     cdef double* sums
     cdef double total
     for i in range(count):
@@ -336,6 +342,7 @@ cdef inline template batch_errors(
         rows = min(block, table.rows - start)
         width = padded(rows, PARTS)
         set_rows(table, work, start, width)
+        target = rows_from(table, start).target
         first = survivors = 0
         while first < alive:
             group = 1 if count == 1 else min(<int>TILE // <int>width, alive - first)
@@ -344,7 +351,7 @@ cdef inline template batch_errors(
             for i in range(first, first + group):
                 candidate = work.alive[i]
                 sums = work.sums + candidate * PARTS
-                add_squares(sums, start == 0, values, table.target + start, rows)
+                add_squares(sums, start == 0, values, target, rows)
                 total = sum_parts(sums)
                 out[candidate] = total if total < INFINITY else INFINITY
                 work.alive[survivors] = candidate
