@@ -66,9 +66,16 @@ def as_arrow(texts: Sequence[str]) -> pa.Array:
 
 
 def without_empty_rows(
-    names: Sequence[str], columns: Sequence[pa.ChunkedArray], first_row: int, separator: str = ""
+    names: Sequence[str],
+    columns: Sequence[pa.ChunkedArray],
+    first_row: int,
+    separator: str = "",
+    is_top: bool = True,
 ) -> Cells:
-    """The cells of columns of text that start at this row of a file. There may be more columns than names."""
+    """The cells of columns of text that start at this row of a file. There may be more columns than names.
+
+    `is_top` is whether they are the first rows below the header.
+    """
     filled = np.zeros(len(columns[0]), bool)
     for column in columns:
         if not filled.all():
@@ -83,7 +90,7 @@ def without_empty_rows(
     for index in range(len(names), len(columns) if separator else 0):
         for position in np.flatnonzero(is_filled(columns[index]))[:1]:
             hint = "; with decimal commas, separate cells by semicolons" if separator == "," else ""
-            if separator != "," and position == 0 and len(columns) == len(names) + 1:
+            if separator != "," and is_top and position == 0 and len(columns) == len(names) + 1:
                 hint = "; if the first column labels the rows, as R writes it, give it a name"
             raise cells.fault(position, index, f"the header has only {len(names)} columns{hint}")
     return cells

@@ -56,7 +56,7 @@ class _Place(NamedTuple):
     """A cell. Places sort in reading order."""
 
     position: int
-    index: int
+    column: int
     """Among the chosen columns."""
 
 
@@ -74,7 +74,7 @@ class _Reading:
     def error(self) -> InputError:
         assert self.first_fault is not None
         place, error = self.first_fault
-        if place.index and self.faults[place.index] == self.rows:
+        if place.column and self.faults[place.column] == self.rows:
             return InputError(f"{error}; to leave this column out, list the `inputs`")
         return error
 

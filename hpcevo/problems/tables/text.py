@@ -24,7 +24,7 @@ _SEPARATORS = "\t;,|"
 _HEAD_CHARACTERS = 1 << 20
 # A batch is small beside a large table, yet long enough for the work on each column to outweigh its calls.
 _LEAST_BLOCK_BYTES = 1 << 20
-_BLOCK_BYTES_A_COLUMN = 1 << 12
+_BLOCK_BYTES_A_COLUMN = 1 << 11
 _BATCH_CELLS = 100_000
 _LEAST_BATCH_ROWS = 500
 
@@ -108,7 +108,8 @@ def _any_batches(file: TextIO, header: Header) -> Iterator[Cells]:
     rows_at_once = max(_LEAST_BATCH_ROWS, _BATCH_CELLS // len(header.names))
     first = header.row + 2
     for batch in batched(body, rows_at_once, strict=False):
-        yield without_empty_rows(header.names, to_columns(batch, len(header.names)), first, header.reading)
+        columns = to_columns(batch, len(header.names))
+        yield without_empty_rows(header.names, columns, first, header.reading, first == header.row + 2)
         first += len(batch)
 
 
