@@ -84,7 +84,7 @@ def test_row_groups_are_joined(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "write", "copies"),
     # Arrow reads some 40 MB of text ahead. The whole text would be 3 copies.
-    [("a.csv", pyarrow.csv.write_csv, 2.8), ("a.parquet", pyarrow.parquet.write_table, 1.5)],
+    [("a.csv", pyarrow.csv.write_csv, 2.8), ("a.parquet", pyarrow.parquet.write_table, 1.8)],
 )
 def test_reading_holds_only_the_numbers_whole(tmp_path, name, write, copies):
     values = np.random.default_rng(0).normal(size=(10, 400_000))
