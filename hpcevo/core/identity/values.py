@@ -2,6 +2,7 @@
 
 import copyreg
 import hashlib
+import inspect
 import os
 import random
 import sys
@@ -37,19 +38,25 @@ def home_of(value: FunctionType | type) -> ModuleType | None:
         return None
 
 
+def _is_generated(name: str, member: Any) -> bool:
+    """Whether Python, `enum`, `namedtuple` or `dataclasses` put it into a class. Each version does so anew."""
+    if not name.startswith("_"):
+        return False
+    function = getattr(member, "__func__", member)
+    if not isinstance(function, FunctionType):
+        return name.endswith("_") or name in ("_abc_impl", "_fields", "_field_defaults")
+    code = getattr(inspect.unwrap(function), "__code__", function.__code__)
+    return (
+        name.startswith("__annotate")
+        or is_installed(code.co_filename)
+        or "__create_fn__" in code.co_qualname
+        or function.__globals__.get("__name__", "").startswith("namedtuple_")
+    )
+
+
 def own_members(cls: type) -> dict[str, Any]:
-    """What a class's body defines, without what Python, `enum` and `dataclasses` add to it."""
-
-    def is_written(name: str, member: Any) -> bool:
-        if not (name.startswith("_") and name.endswith("_")):
-            return name != "_abc_impl"
-        function = getattr(member, "__func__", member)
-        if not isinstance(function, FunctionType) or name.startswith("__annotate"):
-            return False
-        generated = "__create_fn__" in function.__code__.co_qualname
-        return not generated and function.__globals__.get("__name__") == cls.__module__
-
-    return {name: member for name, member in sorted(vars(cls).items()) if is_written(name, member)}
+    """What a class's body defines."""
+    return {name: member for name, member in sorted(vars(cls).items()) if not _is_generated(name, member)}
 
 
 def held_by(function: FunctionType) -> list[Any]:

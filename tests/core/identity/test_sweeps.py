@@ -160,3 +160,11 @@ def test_a_released_sweep_from_a_script_resumes_once_its_owner_accepts_it(tmp_pa
     text = script.read_text().replace("    slots", f"    revision = {of_class}\n    slots")
     script.write_text(text.replace('name="p"', f'name="p", revision={of_problem}'))
     assert "Finished 1 run" in run().stderr
+
+
+def test_unseeded_data_is_the_same_in_every_worker_and_cannot_be_resumed(hpcevo, tmp_path):
+    made = 'import random\nSTEP = {"size": random.random()}'
+    write(tmp_path, job_toml=JOB, mine_py=ALGORITHM.format(made, "pass"))
+    hpcevo(*RUN[:-1], 2)
+    assert len(set(fitness(tmp_path / "out"))) == 1
+    assert "`mine.STEP` changed" in hpcevo(*RUN, status=2).stderr

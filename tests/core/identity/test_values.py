@@ -34,6 +34,8 @@ CASES = {
     "callable": BOWL + "f = Bowl(N)",
     "method": BOWL + "f = Bowl(N).at",
     "property": "class C:\n    @property\n    def a(self): return N\nf = C()",
+    "private method": "class f:\n    @functools.wraps(abs)\n    def _g(self): return N",
+    "borrowed method": "def g(self): return N\nclass f:\n    __call__ = g",
     "base class": "class B:\n    def __call__(self): return N\nclass C(B): pass\nf = C()",
     "class attribute": "class f:\n    steps = [N]",
     "partial": "f = functools.partial(lambda x, a: a, a=[N])",
