@@ -1,4 +1,7 @@
-"""Tests between samples that are paired by seed, and Holm's adjustment of many."""
+"""Tests between samples that are paired by seed, and Holm's adjustment of many.
+
+The last axis of an array is the seeds, with NaN for one that is missing, so one call does many tests.
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,125 +10,139 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from hpcevo.analysis.intervals import ALPHA, Estimate, mean_and_error, t_quantile
+from hpcevo.analysis.intervals import ALPHA, mean_and_error, sizes, t_quantile
+
+ROUNDING = 1e-12
+"""A difference below this, between numbers near 1, must not pass for a consistent sign."""
+_LARGEST_EXPONENT = 700
 
 
 class Result(NamedTuple):
-    """An effect, and the unadjusted p-values for there being none and for its lying outside the margin."""
+    """An effect with its interval, and the unadjusted p-value for there being none."""
 
-    effect: Estimate
-    p: float
-    p_equivalence: float | None = None
+    effect: np.ndarray
+    p: np.ndarray
 
 
-def _p_positive(contrasts: np.ndarray) -> float:
+@np.errstate(all="ignore")
+def _p_positive(contrasts: np.ndarray) -> np.ndarray:
     """Student's one-sided test that the contrasts have a positive mean.
 
     The p-value is never below 2⁻ᵏ, the chance that k contrasts all have one sign. Ties and constant contrasts
     shrink the standard error, and would otherwise make a few seeds look conclusive.
     """
     mean, error = mean_and_error(contrasts)
-    student = special.stdtr(len(contrasts) - 1, -mean / error) if error else float(mean <= 0)
-    return max(float(student), 0.5 ** int(np.count_nonzero(contrasts)))
+    student = np.where(error > 0, special.stdtr(sizes(contrasts) - 1, -mean / error), mean <= 0)
+    return np.maximum(student, 0.5 ** (np.abs(contrasts) > 0).sum(axis=-1))
 
 
-def _p_nonzero(contrasts: np.ndarray) -> float:
-    return min(1.0, 2 * min(_p_positive(contrasts), _p_positive(-contrasts)))
+def _p_nonzero(contrasts: np.ndarray) -> np.ndarray:
+    return np.minimum(1, 2 * np.minimum(_p_positive(contrasts), _p_positive(-contrasts)))
 
 
-def _p_between(above_lower: np.ndarray, below_upper: np.ndarray) -> float:
-    """Two one-sided tests."""
-    return max(_p_positive(above_lower), _p_positive(below_upper))
+def _p_between(above_lower: np.ndarray, below_upper: np.ndarray) -> np.ndarray:
+    """Two one-sided tests. They need two seeds."""
+    p = np.maximum(_p_positive(above_lower), _p_positive(below_upper))
+    return np.where(sizes(above_lower) > 1, p, np.nan)
 
 
-def _contrast_test(contrasts: np.ndarray, bounds: tuple[float, float] | None) -> Result:
-    mean, error = mean_and_error(contrasts)
-    if len(contrasts) < 2:
-        return Result(Estimate(mean), 1.0)
-    reach = t_quantile(len(contrasts)) * error
-    within = _p_between(contrasts - bounds[0], bounds[1] - contrasts) if bounds else None
-    return Result(Estimate(mean, mean - reach, mean + reach), _p_nonzero(contrasts), within)
+@np.errstate(all="ignore")
+def difference_test(differences: np.ndarray) -> Result:
+    """The mean difference, with Student's interval and test."""
+    mean, error = mean_and_error(differences)
+    reach = t_quantile(sizes(differences)) * error
+    return Result(np.stack([mean, mean - reach, mean + reach], axis=-1), _p_nonzero(differences))
 
 
-def difference_test(values: np.ndarray, baseline: np.ndarray, margin: float | None) -> Result:
-    """The mean difference from the baseline. It is equivalent within ±`margin`."""
-    return _contrast_test(values - baseline, (-margin, margin) if margin else None)
+def p_difference_within(differences: np.ndarray, lower: float, upper: float) -> np.ndarray:
+    """The test that the mean difference lies between the bounds."""
+    return _p_between(differences - lower, upper - differences)
 
 
-def _fieller(values: np.ndarray, baseline: np.ndarray) -> Estimate:
-    """The ratio of means, and all the ratios r at which the t test accepts that values − r·baseline is 0."""
-    count, mean = len(values), float(baseline.mean())
-    ratio = float(values.mean()) / mean
-    if count < 2:
-        return Estimate(ratio)
-    spread = np.cov(values - ratio * baseline, baseline) * (t_quantile(count) / mean) ** 2 / count
-    room = 1 - spread[1, 1]
-    if room <= 0:  # the baseline's own interval reaches 0, so the ratio has no bound
-        return Estimate(ratio)
-    centre = ratio - spread[0, 1] / room
-    reach = math.sqrt(spread[0, 1] ** 2 + room * spread[0, 0]) / room
-    return Estimate(ratio, max(0.0, float(centre - reach)), float(centre + reach))
+@np.errstate(all="ignore")
+def ratio_test(values: np.ndarray, reference: np.ndarray) -> Result:
+    """The ratio of two means that are not negative, with Fieller's interval and Student's test.
+
+    The interval has every ratio r at which the t test accepts that values − r·reference has the mean 0.
+    """
+    count, total = sizes(values), np.nansum(reference, axis=-1)
+    mean, ratio = total / count, np.nansum(values, axis=-1) / total
+    residuals, centred = values - ratio[..., None] * reference, reference - mean[..., None]
+
+    def spread(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return np.nansum(first * second, axis=-1) / (count - 1) / count * (t_quantile(count) / mean) ** 2
+
+    room = 1 - spread(centred, centred)
+    room = np.where(room > 0, room, np.nan)  # otherwise the reference may be 0, and the ratio has no bound
+    shared = spread(residuals, centred)
+    centre, reach = ratio - shared / room, np.sqrt(shared**2 + room * spread(residuals, residuals)) / room
+    effect = np.stack([ratio, np.maximum(0, centre - reach), centre + reach], axis=-1)
+    return Result(effect, _p_nonzero(values - reference))
 
 
-def ratio_test(values: np.ndarray, baseline: np.ndarray, margin: float | None) -> Result:
-    """The ratio of two means that are not negative. It is equivalent within 1 ± `margin`."""
-    effect = _fieller(values, baseline) if baseline.any() else Estimate()
-    if len(values) < 2:
-        return Result(effect, 1.0)
-    within = None
-    if margin:
-        within = _p_between(values - (1 - margin) * baseline, (1 + margin) * baseline - values)
-    return Result(effect, _p_nonzero(values - baseline), within)
+def p_ratio_within(values: np.ndarray, reference: np.ndarray, margin: float) -> np.ndarray:
+    """The test that the ratio of the means lies within 1 ± `margin`."""
+    return _p_between(values - (1 - margin) * reference, (1 + margin) * reference - values)
 
 
-def sign_p(won: int, lost: int) -> float:
-    """The p-value of the exact two-sided sign test."""
-    return min(1.0, 2 * float(special.bdtr(min(won, lost), won + lost, 0.5)))
+@np.errstate(all="ignore")
+def sign_p(scores: np.ndarray) -> np.ndarray:
+    """The two-sided test that each seed's score is as likely to have the other sign.
+
+    Where all scores but the zeros have one size, it is the exact sign test. Otherwise it is the normal
+    approximation to the test by sign flips, z = Σs / √Σs², and never below the chance of all signs agreeing.
+    """
+    won, lost = (scores > 0).sum(axis=-1), (scores < 0).sum(axis=-1)
+    exact = special.bdtr(np.minimum(won, lost), won + lost, 0.5)
+    magnitudes = np.abs(np.nan_to_num(scores))
+    one_size = ((magnitudes == 0) | (magnitudes == magnitudes.max(axis=-1, keepdims=True))).all(axis=-1)
+    normal = special.ndtr(-np.abs(np.nansum(scores, axis=-1)) / np.sqrt((magnitudes**2).sum(axis=-1)))
+    return np.minimum(1, 2 * np.where(one_size, exact, np.maximum(normal, 0.5 ** (won + lost))))
 
 
-def sign_test(wins: np.ndarray, losses: np.ndarray) -> Result:
-    """The share of seeds won less the share lost, with Bonett and Price's interval, and the exact sign test.
+@np.errstate(all="ignore")
+def sign_test(scores: np.ndarray) -> Result:
+    """The mean of each seed's share won less its share lost, with Bonett and Price's interval.
 
     Where a win is a seed that only one side solved, this is McNemar's test of two success rates.
     """
-    count, won, lost = len(wins), int(wins.sum()), int(losses.sum())
-    centre = (won - lost) / (count + 2)
-    variance = ((won + lost + 2) / (count + 2) - centre**2) / (count + 2)
-    reach = float(special.ndtri(1 - ALPHA / 2)) * math.sqrt(variance)
-    effect = Estimate((won - lost) / count, max(-1.0, centre - reach), min(1.0, centre + reach))
-    return Result(effect, sign_p(won, lost))
+    count, total = sizes(scores), np.nansum(scores, axis=-1)
+    # The interval adds one win and one loss, each as large as the largest score.
+    largest = np.fmax.reduce(np.abs(scores), axis=-1)
+    squares = np.nansum(scores**2, axis=-1) + 2 * np.where(largest > 0, largest, 1) ** 2
+    centre = total / (count + 2)
+    reach = special.ndtri(1 - ALPHA / 2) * np.sqrt((squares / (count + 2) - centre**2) / (count + 2))
+    effect = np.stack([total / count, centre - reach, centre + reach], axis=-1)
+    return Result(effect.clip(-1, 1), sign_p(scores))
 
 
-def sum_test(
-    joint: np.ndarray, singles: Sequence[np.ndarray], baseline: np.ndarray, margin: float | None
-) -> Result:
-    """The joint difference from the baseline, less the sum of the single ones."""
-    return difference_test(joint - baseline, np.subtract(singles, baseline).sum(axis=0), margin)
+@np.errstate(all="ignore")
+def linear_logs(values: np.ndarray) -> np.ndarray:
+    """The delta method's stand-ins for the values: their mean is the logarithm of the values' mean."""
+    mean = mean_and_error(values)[0][..., None]
+    return np.log(mean) + (values - mean) / mean
 
 
-def product_test(
-    joint: np.ndarray, singles: Sequence[np.ndarray], baseline: np.ndarray, margin: float | None
-) -> Result:
-    """The joint ratio to the baseline over the product of the single ones, by the delta method."""
-
-    def linear_log(values: np.ndarray) -> np.ndarray:
-        mean = float(values.mean())
-        return math.log(mean) + (values - mean) / mean
-
-    base = linear_log(baseline)
-    contrasts = linear_log(joint) - base - sum(linear_log(single) - base for single in singles)
-    contrasts[np.abs(contrasts) < 1e-12] = 0  # rounding must not pass for a consistent sign
-    bounds = (math.log1p(-margin) if margin < 1 else -700.0, math.log1p(margin)) if margin else None
-    result = _contrast_test(contrasts, bounds)
-    return result._replace(
-        effect=Estimate(*(x if x is None else math.exp(min(x, 700)) for x in result.effect))
-    )
+def product_test(logs: np.ndarray) -> Result:
+    """A product of ratios of means, from the same sum of their `linear_logs`."""
+    effect, p = difference_test(np.where(np.abs(logs) < ROUNDING, 0, logs))
+    return Result(np.exp(np.minimum(effect, _LARGEST_EXPONENT)), p)
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that the chance of any false rejection is at most the level, however the tests depend."""
-    order = np.argsort(p_values, kind="stable")
-    steps = np.asarray(p_values, float)[order] * np.arange(len(order), 0, -1)
+def p_product_within(logs: np.ndarray, margin: float) -> np.ndarray:
+    """The test that such a product lies within 1 ± `margin`."""
+    lower = math.log1p(-margin) if margin < 1 else -_LARGEST_EXPONENT
+    return p_difference_within(logs, lower, math.log1p(margin))
+
+
+def holm(p_values: Sequence[float], weights: Sequence[float]) -> list[float]:
+    """Adjusted so that the chance of any false rejection is at most the level, however the tests depend.
+
+    Each test gets a share of the level in proportion to its weight.
+    """
+    weighted = np.divide(p_values, weights)
+    order = np.argsort(weighted, kind="stable")
+    remaining = np.cumsum(np.asarray(weights, float)[order][::-1])[::-1]
     adjusted = np.empty(len(order))
-    adjusted[order] = np.minimum(np.maximum.accumulate(steps), 1)
+    adjusted[order] = np.minimum(np.maximum.accumulate(weighted[order] * remaining), 1)
     return adjusted.tolist()

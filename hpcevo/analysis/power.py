@@ -1,12 +1,9 @@
 """How many seeds it takes to resolve a margin. The observed difference plays no part."""
 
-import math
-from bisect import bisect_left
-
 import numpy as np
 from scipy import special
 
-from hpcevo.analysis.intervals import ALPHA, mean_and_error
+from hpcevo.analysis.intervals import mean_and_error, sizes
 
 POWER = 0.8
 FEWEST_PAIRS = 5
@@ -14,35 +11,36 @@ FEWEST_PAIRS = 5
 MOST_SEEDS = 10**9
 
 
-def _deviation(values: np.ndarray) -> float:
-    return mean_and_error(values)[1] * math.sqrt(len(values))
+def _deviation(values: np.ndarray) -> np.ndarray:
+    count = sizes(values)
+    return np.where(count >= FEWEST_PAIRS, mean_and_error(values)[1] * np.sqrt(count), np.nan)
 
 
-def _seeds(deviations: tuple[float, float], margin: float, tests: int) -> int | None:
-    """The least number at which both one-sided tests pass, at the strictest step of Holm's procedure."""
-    level = ALPHA / tests
-
-    def enough(count: int) -> bool:
-        needed = special.stdtrit(count - 1, 1 - level)
-        misses = [special.ndtr(needed - margin * math.sqrt(count) / sd) for sd in deviations if sd]
-        return 0.5**count <= level and sum(misses) <= 1 - POWER
-
-    count = bisect_left(range(MOST_SEEDS), True, lo=2, key=enough)
-    return count if count < MOST_SEEDS else None
+@np.errstate(all="ignore")
+def ratio_spreads(values: np.ndarray, reference: np.ndarray, margin: float) -> np.ndarray:
+    """The standard deviations that the two one-sided tests of a ratio meet, if the means are equal."""
+    values, reference = (each / mean_and_error(each)[0][..., None] for each in (values, reference))
+    return np.stack([_deviation(values - bound * reference) for bound in (1 - margin, 1 + margin)], axis=-1)
 
 
-def seeds_for_ratio(values: np.ndarray, baseline: np.ndarray, margin: float, tests: int) -> int | None:
-    """The seeds that show equivalence within 1 ± `margin`, if the means are equal and the spread as seen."""
-    if len(values) < FEWEST_PAIRS or not (values.any() and baseline.any()):
-        return None
-    values, baseline = values / values.mean(), baseline / baseline.mean()
-    lower, upper = (_deviation(values - bound * baseline) for bound in (1 - margin, 1 + margin))
-    return _seeds((lower, upper), margin, tests)
+def difference_spreads(differences: np.ndarray) -> np.ndarray:
+    """The same for a difference."""
+    return np.stack([_deviation(differences)] * 2, axis=-1)
 
 
-def seeds_for_difference(values: np.ndarray, baseline: np.ndarray, margin: float, tests: int) -> int | None:
-    """The same for a difference within ±`margin`."""
-    if len(values) < FEWEST_PAIRS:
-        return None
-    deviation = _deviation(values - baseline)
-    return _seeds((deviation, deviation), margin, tests)
+@np.errstate(all="ignore")
+def seeds_needed(spreads: np.ndarray, margin: float, level: float) -> np.ndarray:
+    """For each pair of spreads, the least number at which both tests pass at `level`. NaN if none does."""
+
+    def enough(counts: np.ndarray) -> np.ndarray:
+        distinct, places = np.unique(counts, return_inverse=True)
+        needed = special.stdtrit(distinct - 1, 1 - level)[places]
+        misses = special.ndtr(needed[:, None] - margin * np.sqrt(counts)[:, None] / spreads).sum(axis=1)
+        return (0.5**counts <= level) & (misses <= 1 - POWER)
+
+    too_few, plenty = np.full(len(spreads), 1), np.full(len(spreads), MOST_SEEDS)
+    while (plenty - too_few > 1).any():
+        middle = (too_few + plenty + 1) // 2
+        passed = enough(middle)
+        too_few, plenty = np.where(passed, too_few, middle), np.where(passed, middle, plenty)
+    return np.where(plenty < MOST_SEEDS, plenty, np.nan)

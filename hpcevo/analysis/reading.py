@@ -5,20 +5,16 @@ from functools import partial
 
 import numpy as np
 
+from hpcevo.analysis.results import Analysis, Draws
 from hpcevo.analysis.samples import Runs, Sample
-from hpcevo.analysis.sweep import Analysis, Draws, analyse
+from hpcevo.analysis.sweep import Question, analyse
 from hpcevo.store import Block, Reader
 
 
-def analyse_store(reader: Reader) -> Analysis:
+def analyse_store(reader: Reader, question: Question | None = None) -> Analysis:
     block = reader.read(Runs._fields)
     runs = Runs(*(block[name] for name in Runs._fields))
-    return analyse(reader.manifest, runs, partial(_mean_draws, reader))
-
-
-def counted_rows(analysis: Analysis) -> np.ndarray:
-    """The places of the runs that count, in ascending order."""
-    return np.concatenate([result.sample.rows for result in analysis.cells])
+    return analyse(reader.manifest, runs, partial(_mean_draws, reader), question)
 
 
 def _blocks_of(reader: Reader, columns: Sequence[str], rows: np.ndarray) -> Iterator[Block]:
@@ -42,7 +38,12 @@ def _mean_draws(reader: Reader, samples: Sequence[Sample]) -> list[Draws]:
     for block in _blocks_of(reader, [f"draws_{slot}" for slot in slots], rows):
         for total, slot in zip(totals, slots, strict=True):
             total += np.bincount(block["cell"], block[f"draws_{slot}"], len(total))
-    return [
-        {slot: total / len(sample) if sample else None for slot, total in zip(slots, row, strict=True)}
-        for sample, row in zip(samples, totals.T.tolist(), strict=True)
-    ]
+    draws: list[Draws] = []
+    for cell, sample, row in zip(reader.manifest.cells, samples, totals.T.tolist(), strict=True):
+        means: Draws = dict.fromkeys(slots)
+        if sample:
+            means |= {
+                s: total / len(sample) for s, total in zip(slots, row, strict=True) if s in cell.generators
+            }
+        draws.append(means)
+    return draws

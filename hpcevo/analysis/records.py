@@ -1,16 +1,16 @@
-"""An analysis as flat records of JSON values, one for each cell."""
+"""An analysis as flat records of JSON values, one for each cell or for each level of a factor."""
 
-import math
 from typing import Any
 
 from hpcevo.analysis.comparison import Comparison
+from hpcevo.analysis.design import GENERATOR, factor_name
 from hpcevo.analysis.intervals import Estimate
-from hpcevo.analysis.sweep import Analysis, CellResult
+from hpcevo.analysis.results import Analysis, CellResult, Judged, LevelResult
 from hpcevo.store.labels import cell_labels
 
 
 def _estimate(name: str, estimate: Estimate) -> dict[str, Any]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
 
 
 def _summary(result: CellResult) -> dict[str, Any]:
@@ -34,8 +34,11 @@ def _summary(result: CellResult) -> dict[str, Any]:
     }
 
 
-def _comparison(test: Comparison | None) -> dict[str, Any]:
+def _comparison(result: Judged) -> dict[str, Any]:
+    test = result.comparison
     return {
+        "verdict": result.verdict,
+        "no_verdict_reason": result.obstacle.value if result.obstacle else None,
         "basis": test and test.basis,
         "pairs": test and test.pairs,
         **_estimate("effect", test.effect if test else Estimate()),
@@ -54,18 +57,6 @@ def _interaction(test: Comparison | None) -> dict[str, Any]:
     }
 
 
-def _findings(result: CellResult, measure: str, combined: bool) -> dict[str, Any]:
-    findings = {
-        "measure": measure,
-        **_summary(result),
-        "verdict": result.verdict,
-        "no_verdict_reason": result.obstacle.value if result.obstacle else None,
-        **_comparison(result.comparison),
-        **(_interaction(result.interaction) if combined else {}),
-    }
-    return {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in findings.items()}
-
-
 def cell_records(analysis: Analysis) -> list[dict[str, Any]]:
     """What a cell lacks is None, never NaN."""
     manifest = analysis.manifest
@@ -73,7 +64,9 @@ def cell_records(analysis: Analysis) -> list[dict[str, Any]]:
     labels = {name: values.tolist() for name, values in cell_labels(manifest).items()}
     records = []
     for result in analysis.cells:
-        findings = _findings(result, manifest.measure, combined)
+        findings = {"measure": manifest.measure, **_summary(result), **_comparison(result)}
+        if combined:
+            findings |= _interaction(result.interaction)
         if manifest.seeding == "varied":
             findings = {"seeded": "+".join(result.cell.seeded)} | findings
         # A user's parameter may be called `p` or `mean`.
@@ -82,3 +75,28 @@ def cell_records(analysis: Analysis) -> list[dict[str, Any]]:
         }
         records.append(names | findings | {f"draws_{slot}": mean for slot, mean in result.draws.items()})
     return records
+
+
+def _level_record(result: LevelResult, analysis: Analysis) -> dict[str, Any]:
+    contrast, test = result.contrast, result.comparison
+    names: dict[str, Any] = {"problem": "all" if result.problem is None else result.problem}
+    if result.factor == GENERATOR:
+        names["slot"] = contrast.slot
+        if analysis.manifest.seeding == "varied":
+            names["seeded"] = "+".join(contrast.seeded)
+    return {
+        **names,
+        "level": contrast.level,
+        "reference": contrast.reference,
+        "measure": analysis.manifest.measure,
+        **_comparison(result),
+        "matches": len(result.matches),
+        "pools": [factor_name(factor) for factor in test.p_dependence] if test else [],
+        "depends_on": [factor_name(factor) for factor in test.depends_on] if test else [],
+        "identical": test is not None and test.identical,
+    }
+
+
+def level_records(analysis: Analysis) -> list[dict[str, Any]]:
+    """Those of all its factors, of which an answer to a `Question` has one."""
+    return [_level_record(result, analysis) for results in analysis.factors.values() for result in results]

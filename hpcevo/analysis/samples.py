@@ -1,6 +1,5 @@
 """Chooses the runs that count in each cell, and the value that each contributes."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
@@ -25,7 +24,7 @@ class Runs(NamedTuple):
     best_fitness: np.ndarray
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Sample:
     """The runs of a cell that count, in the order of their seeds."""
 
@@ -35,23 +34,23 @@ class Sample:
     solved: np.ndarray
     values: np.ndarray
     """The measure."""
+    maximize: bool
+    """Whether more of the measure is better."""
     cap: float | None
     """The generations that an unsolved run counts for, if those are the measure."""
-    failed_seeds: np.ndarray
+    prefix: np.ndarray
+    """The seeds before the first missing one, with those of failed runs."""
+    failed: int
     waiting: int
     """Finished runs that do not count yet, because an earlier seed is missing."""
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    @property
-    def failed(self) -> int:
-        return len(self.failed_seeds)
 
-
-def setting(cell: Cell) -> tuple[str, str, str]:
-    """What cells must share to be compared: the algorithm, the problem and all parameters."""
-    return cell.algorithm, cell.problem, json.dumps(cell.parameters, sort_keys=True)
+def losses(values: np.ndarray, maximize: bool | np.ndarray) -> np.ndarray:
+    """The values, turned so that less is better and what is not finite comes last."""
+    return np.where(np.isfinite(values), np.where(maximize, -values, values), np.inf)
 
 
 def before_gaps(seeds: np.ndarray, ranges: list[list[int]]) -> np.ndarray:
@@ -66,36 +65,39 @@ def before_gaps(seeds: np.ndarray, ranges: list[list[int]]) -> np.ndarray:
     return keep
 
 
-def make_samples(manifest: Manifest, runs: Runs) -> list[Sample]:
-    """A sample for each of the manifest's cells."""
+def _is_complete(seeds: np.ndarray, cell: Cell) -> bool:
+    if len(cell.seeds) != 1:
+        return False
+    start, stop = cell.seeds[0]
+    return len(seeds) == stop - start and seeds[0] == start and seeds[-1] == stop - 1
+
+
+def make_samples(manifest: Manifest, runs: Runs, settings: list[int]) -> list[Sample]:
+    """A sample for each of the manifest's cells. `settings` numbers those that differ only in generators."""
     places = np.arange(len(runs.cell), dtype=np.int32 if len(runs.cell) < 2**31 else np.int64)
-    starts = np.searchsorted(runs.cell, np.arange(len(manifest.cells) + 1, dtype=runs.cell.dtype))
+    starts = np.searchsorted(runs.cell, np.arange(len(manifest.cells) + 1, dtype=runs.cell.dtype)).tolist()
     stored = [slice(*ends) for ends in pairwise(starts)]
+    failed, solved = runs.status == FAILED, runs.status == SOLVED
+    failures = np.bincount(runs.cell[failed], minlength=len(stored)).tolist()
     # An unsolved run counts as its setting's longest, or else giving up early would look like solving early.
-    longest: dict[tuple[str, str, str], float] = defaultdict(float)
-    for cell, rows in zip(manifest.cells, stored, strict=True):
-        longest[setting(cell)] = max(longest[setting(cell)], float(runs.generations[rows].max(initial=0)))
+    longest: dict[int, float] = defaultdict(float)
+    for setting, rows in zip(settings, stored, strict=True):
+        longest[setting] = max(longest[setting], float(runs.generations[rows].max(initial=0)))
     samples = []
-    for cell, rows in zip(manifest.cells, stored, strict=True):
-        failed = runs.status[rows] == FAILED
-        prefix = before_gaps(runs.seed[rows], cell.seeds)
+    for cell, setting, rows, failure_count in zip(manifest.cells, settings, stored, failures, strict=True):
         # Usually every run counts, and a slice then gives views where places would give copies.
-        counted = rows if (prefix & ~failed).all() else places[rows][prefix & ~failed]
-        solved = runs.status[counted] == SOLVED
-        cap = longest[setting(cell)] if manifest.measure == "generations" else None
-        values = (
-            runs.best_fitness[counted] if cap is None else np.where(solved, runs.generations[counted], cap)
-        )
-        waiting = int((~prefix & ~failed).sum())
-        seeds, failed_seeds = runs.seed[counted], runs.seed[rows][failed]
-        samples.append(Sample(places[counted], seeds, solved, values, cap, failed_seeds, waiting))
+        counted: slice | np.ndarray = rows
+        prefix, waiting = runs.seed[rows], 0
+        if failure_count or not _is_complete(prefix, cell):
+            early = before_gaps(prefix, cell.seeds)
+            counted = places[rows][early & ~failed[rows]]
+            prefix, waiting = prefix[early], int((~early & ~failed[rows]).sum())
+        if manifest.measure == "generations":
+            maximize, cap = False, longest[setting]
+            values = np.where(solved[counted], runs.generations[counted], longest[setting])
+        else:
+            maximize, cap = manifest.problems[cell.problem].maximize, None
+            values = runs.best_fitness[counted]
+        own = places[counted], runs.seed[counted], solved[counted], values
+        samples.append(Sample(*own, maximize, cap, prefix, failure_count, waiting))
     return samples
-
-
-def pair(*samples: Sample) -> list[np.ndarray]:
-    """For each sample, the places of the seeds that all of them have."""
-    common = samples[0].seeds
-    for sample in samples[1:]:
-        if not np.array_equal(common, sample.seeds):
-            common = np.intersect1d(common, sample.seeds, assume_unique=True)
-    return [np.searchsorted(sample.seeds, common) for sample in samples]

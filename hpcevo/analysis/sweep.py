@@ -1,171 +1,208 @@
-"""The analysis of a whole sweep."""
+"""The analysis of a whole sweep: which comparisons it makes, and which of them it cannot."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from hpcevo.analysis.comparison import (
-    Comparison,
-    adjust,
-    compare,
-    fail_unequally,
-    interact,
-    with_seeds_needed,
-)
-from hpcevo.analysis.design import Design, changes, is_replicated
+from hpcevo.analysis.comparison import Comparison, adjust, compare, interact
+from hpcevo.analysis.design import GENERATOR, Design, factor_name
+from hpcevo.analysis.grouping import grouped
+from hpcevo.analysis.intervals import ALPHA
 from hpcevo.analysis.obstacles import Obstacle
-from hpcevo.analysis.samples import Runs, Sample, make_samples, pair
-from hpcevo.analysis.summary import Summary, summarise
-from hpcevo.core.manifest import Cell, Manifest
+from hpcevo.analysis.pairing import Match, Pairing
+from hpcevo.analysis.results import Analysis, CellResult, Draws, Judged, LevelResult
+from hpcevo.analysis.samples import Runs, Sample, make_samples
+from hpcevo.analysis.summary import summarise
+from hpcevo.core.errors import InputError, choose
+from hpcevo.core.factors import Factor
+from hpcevo.core.manifest import Manifest
 
-DEFAULT_MARGIN = 0.15
-"""For generations to solve. Fitness has no natural scale, and so no default."""
+MARGINS = {"generations": 0.15, "best_fitness": None}
+"""Each measure's default margin of equivalence. Fitness has no natural scale, and so no default."""
 
-Draws = dict[str, float | None]
-"""The mean number of values that a cell's runs take from each slot, or None if it has no runs."""
 DrawReader = Callable[[Sequence[Sample]], list[Draws]]
 
 
-@dataclass(eq=False)
-class CellResult:
-    index: int
-    cell: Cell
-    sample: Sample
-    summary: Summary
-    draws: Draws
-    maximize: bool
-    """Whether more of the measure is better."""
-    changed: list[str]
-    """The slots whose generator is not the baseline's."""
-    is_combination: bool
-    baseline: CellResult | None = None
-    singles: list[CellResult] | None = None
-    comparison: Comparison | None = None
-    interaction: Comparison | None = None
-    obstacle: Obstacle | None = None
-    """Why it has no comparison, unless it is a baseline."""
+class Question(NamedTuple):
+    """The factor to compare, with a reference and a measure if they are not the sweep's own."""
 
-    @property
-    def is_baseline(self) -> bool:
-        return not self.changed
-
-    @property
-    def tried(self) -> list[str]:
-        """The changed slots that its runs drew from."""
-        return [slot for slot in self.changed if self.draws[slot]]
-
-    @property
-    def untried(self) -> list[str]:
-        """The changed slots that its runs never drew from. A cell without runs has none."""
-        return [slot for slot in self.changed if self.draws[slot] == 0]
-
-    @property
-    def verdict(self) -> str | None:
-        return "baseline" if self.is_baseline else self.comparison.verdict if self.comparison else None
-
-    @property
-    def asked(self) -> int:
-        """The number of seeds that the job asks for."""
-        return sum(stop - start for start, stop in self.cell.seeds)
+    by: str
+    reference: Any = None
+    measure: str | None = None
 
 
-@dataclass(frozen=True)
-class Analysis:
-    manifest: Manifest
-    runs: Runs
-    cells: list[CellResult]
-    margin: float | None
-
-    @property
-    def timed(self) -> bool:
-        """Whether the measure is the time to solve."""
-        return self.manifest.measure == "generations"
-
-    @property
-    def comparisons(self) -> list[Comparison]:
-        return [result.comparison for result in self.cells if result.comparison]
-
-    @property
-    def tests(self) -> list[Comparison]:
-        """All that Holm's procedure adjusts over."""
-        return _family(self.cells)
+def _measured_by(manifest: Manifest, measure: str | None) -> Manifest:
+    """The job's margin is in the units of the job's measure, so another measure does not get it."""
+    measure = choose(str(measure or manifest.measure), MARGINS, "measure")
+    if measure == manifest.measure:
+        return manifest
+    return dataclasses.replace(manifest, measure=measure, margin=None)
 
 
-def _family(results: list[CellResult]) -> list[Comparison]:
-    return [test for result in results for test in (result.comparison, result.interaction) if test]
-
-
-def _cell_results(manifest: Manifest, runs: Runs, read_draws: DrawReader) -> list[CellResult]:
-    design = Design(manifest)
-    samples = make_samples(manifest, runs)
-    results = []
-    for index, (cell, sample, draws) in enumerate(
-        zip(manifest.cells, samples, read_draws(samples), strict=True)
-    ):
-        maximize = manifest.measure != "generations" and manifest.problems[cell.problem].maximize
-        summary = summarise(sample, runs, maximize)
-        changed = list(changes(cell, manifest.baseline))
-        results.append(
-            CellResult(index, cell, sample, summary, draws, maximize, changed, design.is_combination(cell))
-        )
-    for result in results:
-        if not result.is_baseline and (place := design.baseline(result.cell)) is not None:
-            result.baseline = results[place]
-        if result.is_combination and (places := design.singles(result.cell)):
-            result.singles = [results[place] for place in places]
+def _cell_results(manifest: Manifest, design: Design, runs: Runs, read_draws: DrawReader) -> list[CellResult]:
+    samples = make_samples(manifest, runs, design.settings)
+    columns = manifest.cells, design.settings, samples, summarise(samples, runs), read_draws(samples)
+    results = [
+        CellResult(place, *fields, list(design.changes[place]), design.is_combination(place))
+        for place, fields in enumerate(zip(*columns, strict=True))
+    ]
+    for place, result in enumerate(results):
+        if not result.is_baseline and (baseline := design.relative(place, {})) is not None:
+            result.baseline = results[baseline]
+        if result.is_combination:
+            singles = [design.relative(place, dict([change])) for change in design.changes[place].items()]
+            if None not in singles:
+                result.singles = [results[single] for single in singles if single is not None]
     return results
 
 
-def _obstacle(manifest: Manifest, result: CellResult) -> Obstacle | None:
-    if manifest.cull:
-        return Obstacle.CULLED
-    if result.baseline and fail_unequally(result.sample, result.baseline.sample):
-        return Obstacle.UNEQUAL_FAILURES
-    if not result.baseline or not len(pair(result.sample, result.baseline.sample)[0]):
-        return Obstacle.NO_PAIRS
-    if not result.tried:
-        return Obstacle.NO_DRAWS
-    if not is_replicated(result.cell, result.tried, manifest):
-        return Obstacle.NOT_SEEDED
-    return None
+def _is_random(result: CellResult, slot: str, manifest: Manifest) -> bool:
+    """Whether the slot's values differ from run to run.
 
-
-def _interaction(result: CellResult, margin: float | None) -> Comparison | None:
-    if not (result.baseline and result.singles):
-        return None
-    family = [result, *result.singles]
-    if any(each.obstacle in (Obstacle.CULLED, Obstacle.UNEQUAL_FAILURES) for each in family):
-        return None
-    if len({slot for each in family for slot in each.tried}) < 2:  # it is one of its own parts
-        return None
-    singles = [single.sample for single in result.singles]
-    return interact(result.sample, singles, result.baseline.sample, result.maximize, margin)
-
-
-def _judge(manifest: Manifest, results: list[CellResult], margin: float | None) -> None:
-    for result in results:
-        if not result.is_baseline:
-            result.obstacle = _obstacle(manifest, result)
-    for result in results:
-        if result.baseline and not result.obstacle:
-            result.comparison = compare(result.sample, result.baseline.sample, result.maximize, margin)
-        result.interaction = _interaction(result, margin)
-    family = _family(results)
-    equivalences = sum(test.p_equivalence is not None for test in family)
-    adjusted = iter(adjust(family))
-    for result in results:
-        if result.comparison and result.baseline:
-            samples = result.sample, result.baseline.sample
-            result.comparison = with_seeds_needed(next(adjusted), *samples, margin, equivalences)
-        if result.interaction:
-            result.interaction = next(adjusted)
-
-
-def analyse(manifest: Manifest, runs: Runs, read_draws: DrawReader) -> Analysis:
-    """Summarise every cell, and compare each with its baseline.
-
-    `read_draws` gives each sample's draws, whose columns are too many to hold in `runs`.
+    A slot that is not seeded repeats one sequence. Any two uses of a sequence differ in their luck, and
+    enough seeds would make that look like an effect.
     """
-    margin = manifest.margin or (DEFAULT_MARGIN if manifest.measure == "generations" else None)
-    results = _cell_results(manifest, runs, read_draws)
-    _judge(manifest, results, margin)
-    return Analysis(manifest, runs, results, margin)
+    return slot in result.cell.seeded or not manifest.generators[result.cell.generators[slot]].reproducible
+
+
+def _is_replicated(result: CellResult, manifest: Manifest) -> bool:
+    """Whether all that its runs draw differs from run to run."""
+    if len(result.cell.seeded) == len(result.cell.generators):
+        return True
+    return all(_is_random(result, slot, manifest) for slot, mean in result.draws.items() if mean)
+
+
+class _Judge:
+    """Makes each comparison once, however many results ask for it."""
+
+    def __init__(self, manifest: Manifest, design: Design, runs: Runs, cells: list[CellResult]) -> None:
+        self._manifest, self._design, self._cells = manifest, design, cells
+        self._pairing = Pairing(runs, [result.sample for result in cells])
+        self._made: dict[tuple[Match, ...], Comparison | Obstacle] = {}
+        self.margin = manifest.margin or MARGINS[manifest.measure]
+        self.obstacle = Obstacle.STOP_RULE if manifest.cull else None
+
+    def _unfit(self, factor: Factor, match: Match) -> Obstacle | None:
+        """Why these two cells say nothing about the factor, whatever their results."""
+        ours, theirs = self._cells[match[0]], self._cells[match[1]]
+        if factor != GENERATOR:
+            replicated = _is_replicated(ours, self._manifest) and _is_replicated(theirs, self._manifest)
+            return None if replicated else Obstacle.PARTLY_SEEDED
+        if not ours.sample:
+            return None
+        labels = ours.cell.generators
+        tried = [slot for slot in labels if labels[slot] != theirs.cell.generators[slot] and ours.draws[slot]]
+        if not tried:
+            return Obstacle.NO_DRAWS
+        return None if any(_is_random(ours, slot, self._manifest) for slot in tried) else Obstacle.NOT_SEEDED
+
+    def _decide(self, factor: Factor, asked: Sequence[tuple[Judged, list[Match]]]) -> None:
+        waiting = []
+        for result, matches in asked:
+            result.obstacle = self.obstacle or result.obstacle
+            if not result.obstacle:
+                waiting.append((result, tuple(matches)))
+        new = [matches for _, matches in waiting if matches not in self._made]
+        levels = {other: numbers for other, numbers in self._design.numbers.items() if other != factor}
+        self._made.update(zip(new, compare(self._pairing, new, self.margin, levels), strict=True))
+        for result, key in waiting:
+            made = self._made[key]
+            if isinstance(made, Obstacle):
+                result.obstacle = made
+            else:
+                result.comparison = made
+
+    def cells(self) -> None:
+        """Compare each cell with its baseline, and each combination with its parts."""
+        asked: list[tuple[Judged, list[Match]]] = []
+        for result in self._cells:
+            if result.baseline:
+                match = result.index, result.baseline.index
+                result.obstacle = self._unfit(GENERATOR, match)
+                asked.append((result, [match]))
+            elif not result.is_baseline:
+                result.obstacle = self.obstacle or Obstacle.NO_PAIRS
+        self._decide(GENERATOR, asked)
+        families = {result: family for result in self._cells if (family := self._family(result))}
+        tests = interact(self._pairing, list(families.values()), self.margin)
+        for result, test in zip(families, tests, strict=True):
+            result.interaction = test
+
+    def _family(self, result: CellResult) -> Match | None:
+        if self.obstacle or not (result.baseline and result.singles):
+            return None
+        changed = [result, *result.singles]
+        if any(each.obstacle is Obstacle.UNEQUAL_FAILURES for each in changed):
+            return None
+        if len({slot for each in changed for slot in each.tried}) < 2:  # it is one of its own parts
+            return None
+        return tuple(each.index for each in (*changed, result.baseline))
+
+    def levels(self, factor: Factor, reference: int | None) -> list[LevelResult]:
+        """For each level, a result on each problem, and then one that pools them if they are several."""
+        results = []
+        for contrast, matches in self._design.contrasts(factor, reference):
+            unfit = {match: self._unfit(factor, match) for match in matches}
+            problems = grouped(matches, lambda match: self._cells[match[0]].cell.problem)
+            own = [LevelResult(factor, contrast, *each) for each in problems.items()]
+            if len(own) > 1:
+                overall = LevelResult(factor, contrast, None, matches)
+                for result in own:
+                    result.overall = overall
+                own.append(overall)
+            for result in own:
+                if fit := [match for match in result.matches if not unfit[match]]:
+                    result.matches = fit
+                else:
+                    result.obstacle = unfit[result.matches[0]]
+            results += own
+        self._decide(factor, [(result, result.matches) for result in results])
+        return results
+
+    def tests(self) -> list[Comparison]:
+        made = [test for test in self._made.values() if isinstance(test, Comparison)]
+        return made + [result.interaction for result in self._cells if result.interaction]
+
+
+def analyse(
+    manifest: Manifest, runs: Runs, read_draws: DrawReader, question: Question | None = None
+) -> Analysis:
+    """Summarise every cell, and judge every factor that varies.
+
+    `read_draws` gives each sample's draws, whose columns are too many to hold in `runs`. With a question,
+    the result keeps only its factor. The adjustment is still over all, so its verdicts are the report's.
+    """
+    design = Design(manifest)
+    kept, references = design.factors, {}
+    if question:
+        manifest, kept = _measured_by(manifest, question.measure), [design.find_factor(str(question.by))]
+        if question.reference is not None:
+            references[kept[0]] = design.find_level(kept[0], question.reference)
+    cells = _cell_results(manifest, design, runs, read_draws)
+    judge = _Judge(manifest, design, runs, cells)
+    judge.cells()
+    factors = {factor: judge.levels(factor, references.get(factor)) for factor in design.factors}
+    if question and not factors[kept[0]]:
+        raise InputError(f"no cell differs from one at the reference in {factor_name(kept[0])} alone")
+    tests = judge.tests()
+    adjust(tests, judge.margin)
+    factors = {factor: factors[factor] for factor in kept if factors[factor]}
+    return Analysis(manifest, runs, cells, factors, judge.margin, tests, judge.obstacle)
+
+
+def rivals(analysis: Analysis, measure: str, groups: Sequence[Sequence[int]]) -> list[list[int]]:
+    """For each group of cells, those that the runs cannot tell from its first.
+
+    The first may have been chosen for its results, so Bonferroni's correction is for all pairs in all groups.
+    """
+    manifest = _measured_by(analysis.manifest, measure)
+    samples = make_samples(manifest, analysis.runs, [result.setting for result in analysis.cells])
+    matches = [(cell, group[0]) for group in groups for cell in group[1:]]
+    tests = compare(Pairing(analysis.runs, samples), [[match] for match in matches])
+    pairs = sum(len(group) * (len(group) - 1) // 2 for group in groups)
+    apart = set()
+    for match, test in zip(matches, tests, strict=True):
+        is_fair = not analysis.obstacle and all(_is_replicated(analysis.cells[at], manifest) for at in match)
+        if is_fair and isinstance(test, Comparison) and test.p * pairs <= ALPHA:
+            apart.add(match)
+    return [[cell for cell in group[1:] if (cell, group[0]) not in apart] for group in groups]

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcevo.analysis.summary import losses
-from hpcevo.analysis.sweep import Analysis, CellResult
+from hpcevo.analysis.results import Analysis, CellResult
+from hpcevo.analysis.samples import losses
 from hpcevo.store import Reader
 
 MOST_RUNS = 200

@@ -4,14 +4,16 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hpcevo.analysis.reading import analyse_store
-from hpcevo.analysis.records import cell_records
+from hpcevo.analysis.records import cell_records, level_records
+from hpcevo.analysis.sweep import Question
 from hpcevo.core.errors import choose
-from hpcevo.export.frames import cell_frame, run_frame
+from hpcevo.export.frames import cell_frame, record_frame, run_frame
 from hpcevo.export.table import scalar_columns
 from hpcevo.store import Reader
 
@@ -34,6 +36,16 @@ class Results:
         """Each cell's statistics and verdict, as `hpcevo report --json` gives them."""
         return cell_frame(cell_records(analyse_store(self._reader)))
 
+    def compare(self, by: str, reference: Any = None, measure: str | None = None) -> pd.DataFrame:
+        """Each level of a factor against a reference, as `hpcevo compare --json` gives them.
+
+        Args:
+            by: `algorithm`, `generator` or a swept parameter.
+            reference: One of its levels; by default the first, or the baseline generator.
+            measure: `generations` or `best_fitness`; by default the job's.
+        """
+        return record_frame(level_records(analyse_store(self._reader, Question(by, reference, measure))))
+
     def arrays(self, column: str) -> list[np.ndarray]:
         """A column that holds an array for each row of `runs`, such as `trace_best`."""
         ragged = [name for name, kind in self.manifest.columns.items() if kind.ragged]
@@ -47,10 +59,11 @@ class Results:
 
         Only with `trust` does it run the code that the sweep names, for its exhibits and generators' plots.
         """
+        from hpcevo.papers import papers_on
         from hpcevo.report.page import write_report
 
         directory = Path(output).expanduser() if output else self._reader.directory
-        return write_report(self._reader, analyse_store(self._reader), directory, pdf, trust)
+        return write_report(self._reader, analyse_store(self._reader), directory, pdf, trust, papers_on)
 
     def __reduce__(self) -> tuple[Callable[..., Results], tuple[Path]]:
         return Results, (self.directory,)

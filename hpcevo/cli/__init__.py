@@ -17,6 +17,7 @@ COMMANDS = (
     "plan",
     "status",
     "report",
+    "compare",
     "export",
     "replay",
     "merge",

@@ -16,7 +16,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
 ) -> None:
     """Print how long random programs must be for their outputs to be within a distance of uniform."""
-    from hpcevo.algorithms.random_programs.theory import MAX_COUNTER, MODELS, length_needed
+    from hpcevo.papers.langdon.theory import MAX_COUNTER, MODELS, length_needed
 
     possible = [name for name in MODELS if name != "cyclic" or (outputs or memory) <= MAX_COUNTER]
     rows = [length_needed(name, memory, outputs, distance) for name in ([model] if model else possible)]

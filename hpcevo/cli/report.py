@@ -32,9 +32,10 @@ def command(
             print(json.dumps(cell_records(analysis), indent=1, allow_nan=False))
             return
 
+        from hpcevo.papers import papers_on
         from hpcevo.report.page import write_report
         from hpcevo.report.terminal import print_analysis
 
         print_analysis(analysis, reader.directory)
-        page = write_report(reader, analysis, output or reader.directory, pdf, trust)
+        page = write_report(reader, analysis, output or reader.directory, pdf, trust, papers_on)
         print(f"The full report is {page}", file=sys.stderr)

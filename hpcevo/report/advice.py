@@ -6,9 +6,9 @@ from pathlib import Path
 
 from hpcevo.analysis.comparison import Comparison
 from hpcevo.analysis.power import FEWEST_PAIRS, POWER
-from hpcevo.analysis.sweep import Analysis
+from hpcevo.analysis.results import Analysis
 from hpcevo.report import numbers
-from hpcevo.report.layout import printable
+from hpcevo.report.names import printable
 
 
 def _unsized(analysis: Analysis, undecided: Sequence[Comparison]) -> str:
@@ -16,7 +16,7 @@ def _unsized(analysis: Analysis, undecided: Sequence[Comparison]) -> str:
     if not analysis.margin:
         return (
             "Fitness has no default margin. Set “margin” in the job to the least difference that matters, and"
-            " the report will test for equivalence and say how many seeds that takes."
+            " the report will test what is undecided for equivalence."
         )
     if all(test.pairs < FEWEST_PAIRS for test in undecided):
         return f"It takes {FEWEST_PAIRS} seeds or more to estimate how many would settle the undecided cells."
@@ -29,7 +29,9 @@ def seed_advice(analysis: Analysis, directory: Path) -> tuple[str, str]:
     """What would settle the undecided cells, and the command for it if more seeds would."""
     undecided = [(r, r.comparison) for r in analysis.cells if r.comparison and r.verdict == "undecided"]
     if not undecided:
-        return "", ""
+        levels = [result.comparison for results in analysis.factors.values() for result in results]
+        open_levels = [test for test in levels if test and test.verdict == "undecided"]
+        return _unsized(analysis, open_levels) if open_levels and not analysis.margin else "", ""
     sized = [(test.seeds_needed, test.pairs, result.asked) for result, test in undecided if test.seeds_needed]
     if not sized:
         return _unsized(analysis, [test for _, test in undecided]), ""

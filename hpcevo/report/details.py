@@ -7,12 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from hpcevo.analysis.grouping import grouped
 from hpcevo.analysis.reading import read_rows
-from hpcevo.analysis.samples import FAILED
-from hpcevo.analysis.summary import losses
-from hpcevo.analysis.sweep import Analysis, CellResult
+from hpcevo.analysis.results import Analysis, CellResult
+from hpcevo.analysis.samples import FAILED, losses
 from hpcevo.core.manifest import Manifest
-from hpcevo.report.layout import arrangement_name, grouped, place_name, setting_name, value_text
+from hpcevo.core.record import Column
+from hpcevo.report.names import arrangement_name, place_name, setting_name, value_text
 from hpcevo.report.numbers import NONE, number
 from hpcevo.report.tables import Table, make_table
 from hpcevo.store import Launch, Reader
@@ -20,19 +21,22 @@ from hpcevo.store import Launch, Reader
 _CANDIDATES = 8
 _FORMULAS = 3
 _LONGEST_TEXT = 400
+_COMMON_NUMBERS = ("best_fitness", "cpu_seconds")
 
 
-def draw_tables(analysis: Analysis) -> Iterator[Table]:
+def draw_tables(analysis: Analysis, cells: Sequence[CellResult]) -> Iterator[Table]:
     """What the baseline takes from each slot, for each problem and setting."""
     manifest = analysis.manifest
-    baselines = [result for result in analysis.cells if result.is_baseline and result.sample]
+    baselines = [result for result in cells if result.is_baseline and result.sample]
     places = grouped(baselines, lambda result: place_name(result.cell, manifest))
     for unit in ("run", "generation") if places else ():
         rows = []
         for place, results in places.items():
             result = max(results, key=lambda each: len(each.cell.seeded))
             units = 1 if unit == "run" else max(1, analysis.runs.generations[result.sample.rows].mean())
-            means = {slot: number((mean or 0) / units) for slot, mean in result.draws.items()}
+            means = {
+                slot: NONE if mean is None else number(mean / units) for slot, mean in result.draws.items()
+            }
             rows.append({"problem ": place} | means)
         title = f"Mean values drawn in a {unit}, with {manifest.baseline} in every slot"
         yield make_table(f"draws-a-{unit}", title, rows, 1)
@@ -49,6 +53,15 @@ def _best_rows(analysis: Analysis, results: Sequence[CellResult], maximize: bool
     return rows[best[np.isfinite(loss[best])]]
 
 
+def _own_numbers(manifest: Manifest) -> list[str]:
+    """The columns of single real numbers that the algorithms declare."""
+    return [
+        name
+        for name, column in manifest.columns.items()
+        if column == Column("float64") and name not in _COMMON_NUMBERS and not name.startswith("early_")
+    ]
+
+
 def _best_solutions(
     reader: Reader, analysis: Analysis, problem: str, results: Sequence[CellResult]
 ) -> list[dict]:
@@ -62,36 +75,35 @@ def _best_solutions(
             from hpcevo.report.formulas import simplify
 
             solution = simplify(solution, list(info.symbols))
+        run = [arrangement_name(cell, manifest), f"seed {record['seed']}", setting_name(cell, manifest)]
         entries = {
             "problem": problem,
             "solution": _cut(solution),
-            "run": f"{arrangement_name(cell, manifest)}, seed {record['seed']}"
-            + (f", {setting_name(cell, manifest.axes)}" if manifest.axes else ""),
+            "run": ", ".join(filter(None, run)),
             "fitness": number(record["best_fitness"], 4),
         }
-        if "held_out_error" in record:
-            entries["held-out error"] = number(record["held_out_error"], 4)
-        if (
-            solution
-            and found.setdefault(solution, entries)
-            and len(found) == (_FORMULAS if info.symbols else 1)
-        ):
+        for name in _own_numbers(manifest):
+            entries[name.replace("_", " ") + " "] = number(record[name], 4)
+        if solution:
+            found.setdefault(solution, entries)
+        if len(found) == (_FORMULAS if info.symbols else 1):
             break
     return list(found.values())
 
 
-def solution_tables(reader: Reader, analysis: Analysis) -> Iterator[Table]:
-    """The best distinct solutions of each problem, and what their variables stand for."""
-    problems = grouped(analysis.cells, lambda result: result.cell.problem)
+def solution_tables(
+    reader: Reader, analysis: Analysis, problems: Mapping[str, Sequence[CellResult]]
+) -> Iterator[Table]:
+    """The best distinct solutions of each of these problems, and what their variables stand for."""
     rows = [row for each in problems.items() for row in _best_solutions(reader, analysis, *each)]
-    if all(row.get("held-out error") == NONE for row in rows):
-        rows = [{key: text for key, text in row.items() if key != "held-out error"} for row in rows]
+    filled = {key for row in rows for key, text in row.items() if text != NONE}
+    rows = [{key: text for key, text in row.items() if key in filled} for row in rows]
     if rows:
         yield make_table("solutions", "The best solutions of each problem", rows, 3)
     names = [
         {"problem": problem, "name in solutions": symbol, "column": column}
-        for problem, info in analysis.manifest.problems.items()
-        for symbol, column in info.symbols.items()
+        for problem in problems
+        for symbol, column in analysis.manifest.problems[problem].symbols.items()
         if symbol != column
     ]
     if names:
@@ -132,18 +144,36 @@ def _launch(launch: Launch) -> dict[str, str]:
     }
 
 
-def provenance_tables(manifest: Manifest, launches: Sequence[Launch]) -> Iterator[Table]:
-    first = {cell.problem: cell for cell in reversed(manifest.cells)}
+def provenance_tables(
+    manifest: Manifest, cells: Sequence[CellResult], launches: Sequence[Launch]
+) -> Iterator[Table]:
+    """Of the algorithms, problems and generators that these cells have."""
+    first = {(result.cell.problem, result.cell.algorithm): result.cell for result in reversed(cells)}
+    heading = "parameters at its first setting" if manifest.axes else "parameters"
+    labels = {algorithm for _, algorithm in first}
+    algorithms = [
+        {
+            "label": label,
+            "algorithm": info.name,
+            "options": _pairs(info.options),
+            "revision": str(info.revision),
+        }
+        for label, info in manifest.algorithms.items()
+        if label in labels
+    ]
+    yield make_table("algorithms", "Algorithms", algorithms, 3)
     problems = [
         {
-            "problem": label,
-            "hash of its data": info.fingerprint,
-            "options": _pairs(info.options),
-            "parameters" + " at its first setting" * bool(manifest.axes): _pairs(first[label].parameters),
+            "problem": problem,
+            **({"algorithm": algorithm} if len(manifest.algorithms) > 1 else {}),
+            "hash of its data": manifest.problems[problem].fingerprint,
+            "options": _pairs(manifest.problems[problem].options),
+            heading: _pairs(first[problem, algorithm].parameters),
         }
-        for label, info in manifest.problems.items()
+        for problem, algorithm in dict.fromkeys((r.cell.problem, r.cell.algorithm) for r in cells)
     ]
-    yield make_table("problems", "Problems", problems, 4)
+    yield make_table("problems", "Problems", problems, len(problems[0]))
+    used = {label for result in cells for label in result.cell.generators.values()}
     generators = [
         {
             "label": label,
@@ -152,6 +182,7 @@ def provenance_tables(manifest: Manifest, launches: Sequence[Launch]) -> Iterato
             "revision": str(info.revision),
         }
         for label, info in manifest.generators.items()
+        if label in used
     ]
     yield make_table("generators", "Generators", generators, 3)
     if launches:

@@ -1,18 +1,30 @@
 """What a sweep shows, in plain sentences."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import zip_longest
 
 from hpcevo.analysis.comparison import Comparison
-from hpcevo.analysis.design import changes
+from hpcevo.analysis.design import GENERATOR, changes
+from hpcevo.analysis.grouping import grouped
 from hpcevo.analysis.obstacles import Obstacle
-from hpcevo.analysis.sweep import Analysis, CellResult
-from hpcevo.report import numbers
-from hpcevo.report.layout import arrangement_name, grouped, place_name, printable, setting_name
+from hpcevo.analysis.results import Analysis, CellResult
+from hpcevo.report import numbers, verdicts
+from hpcevo.report.names import (
+    MOST_NAMED,
+    arrangement_name,
+    factor_names,
+    listing,
+    place_name,
+    printable,
+    setting_name,
+    some,
+)
 from hpcevo.report.numbers import count, interval, number
+from hpcevo.report.selection import clearest_first
 
 MOST_LISTED = 10
-MOST_PLACES = 4
 _EFFECTS = {
     "ratio": "Its mean generations, as a multiple of the baseline's, are",
     "difference": "Its mean best fitness differs by",
@@ -21,56 +33,71 @@ _EFFECTS = {
 }
 
 
-def _listing(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+def _shortened[T](items: Sequence[T], sentence: Callable[[T], str], noun: str) -> list[str]:
+    if len(items) <= MOST_LISTED + 1:
+        return [*map(sentence, items)]
+    return [*map(sentence, items[:MOST_LISTED]), f"The report has {len(items) - MOST_LISTED:,} more {noun}."]
 
 
-def _some(words: Sequence[str]) -> str:
-    """The first few, and how many more there are."""
-    if len(words) > MOST_PLACES:
-        words = [*words[:MOST_PLACES], f"{len(words) - MOST_PLACES:,} more"]
-    return _listing(words)
+def _factors_headline(analysis: Analysis) -> list[str]:
+    """It leaves to the tally of cells a generator that is the only factor."""
+    judged = [factor for factor, own in analysis.factors.items() if any(each.comparison for each in own)]
+    if analysis.comparisons and GENERATOR not in judged:
+        judged.append(GENERATOR)
+    found = [factor for factor in judged if verdicts.matters(analysis, factor)]
+    if not found:
+        return ["No difference is shown."] if judged else []
+    if judged == [GENERATOR] and any(result.differs for result in analysis.cells):
+        return []
+    sentences = [f"An effect on {numbers.measure_name(analysis)} is shown for {factor_names(found)}."]
+    if others := [factor for factor in judged if factor not in found]:
+        sentences.append(f"None is shown for {factor_names(others)}.")
+    return sentences
 
 
-def _shortened(sentences: list[str], noun: str) -> list[str]:
-    if len(sentences) <= MOST_LISTED + 1:
-        return sentences
-    return [*sentences[:MOST_LISTED], f"The report has {len(sentences) - MOST_LISTED:,} more {noun}."]
-
-
-def headline(analysis: Analysis) -> str:
-    """The whole sweep in one sentence."""
-    runs = sum(result.summary.runs for result in analysis.cells)
-    if not runs:
-        return "There is no result to report yet."
-    if not analysis.comparisons:
-        solved = sum(result.summary.solved for result in analysis.cells)
-        size = f"{count(runs, 'run')} in {count(len(analysis.cells), 'cell')}"
-        start = f"Of {size}, {solved:,} ended solved" if solved or analysis.timed else f"The sweep has {size}"
-        return f"{start}. No generators are compared."
+def _cells_headline(analysis: Analysis) -> str:
     tally = Counter(test.verdict for test in analysis.comparisons)
-    names = {"equivalent": f"equivalent within {numbers.margin_text(analysis)}"}
+    names = {"equivalent": "equivalent"}
+    if analysis.margin:
+        names["equivalent"] += f" within {numbers.margin_text(analysis)}"
     parts = [
         f"{tally[verdict]:,} {'is' if tally[verdict] == 1 else 'are'} {names.get(verdict, verdict)}"
         for verdict in ("better", "worse", "equivalent", "undecided")
         if tally[verdict]
     ]
-    start = "" if tally["better"] or tally["worse"] else "No difference is shown. "
     cells, baseline = count(tally.total(), "cell"), printable(analysis.manifest.baseline)
-    return f"{start}Of {cells} compared with {baseline}, {_listing(parts)}."
+    return f"Of {cells} compared with {baseline}, {listing(parts)}."
 
 
-def _evidence(tests: Sequence[Comparison]) -> str:
-    p = numbers.p_value(max(test.p_adjusted for test in tests))
-    return (
-        f"adjusted p < {p[1:]}" if p.startswith("<") else f"adjusted p {'≤' if len(tests) > 1 else '='} {p}"
-    )
+def headline(analysis: Analysis) -> str:
+    """The whole sweep in a sentence or three."""
+    runs = sum(result.summary.runs for result in analysis.cells)
+    if not runs:
+        return "There is no result to report yet."
+    sentences = _factors_headline(analysis)
+    if analysis.comparisons:
+        sentences.append(_cells_headline(analysis))
+    if sentences:
+        return " ".join(sentences)
+    solved = sum(result.summary.solved for result in analysis.cells)
+    size = f"{count(runs, 'run')} in {count(len(analysis.cells), 'cell')}"
+    start = f"Of {size}, {solved:,} ended solved" if solved or analysis.timed else f"The sweep has {size}"
+    return f"{start}. Nothing is compared."
+
+
+def effects(analysis: Analysis) -> list[str]:
+    """Each factor's clearest finding, those with an effect first, and then each one's next."""
+    factors = sorted(verdicts.reported(analysis).items(), key=lambda f: not verdicts.matters(analysis, f[0]))
+    by_factor = [verdicts.sentences(analysis, *factor) for factor in factors]
+    return [sentence for rank in zip_longest(*by_factor) for sentence in rank if sentence]
 
 
 def _effect_at(analysis: Analysis, result: CellResult, test: Comparison) -> str:
     capped = test.basis == "ratio" and any(each and each.summary.capped for each in (result, result.baseline))
     small = test.within_margin and test.verdict != "equivalent"
-    remarks = ["between capped means"] * capped + ["within the margin"] * small
+    remarks = [
+        text for text, applies in (("between capped means", capped), ("within the margin", small)) if applies
+    ]
     place = place_name(result.cell, analysis.manifest)
     return f"{numbers.effect_text(test)} on {place}" + (f" ({', '.join(remarks)})" if remarks else "")
 
@@ -78,16 +105,17 @@ def _effect_at(analysis: Analysis, result: CellResult, test: Comparison) -> str:
 def _difference(analysis: Analysis, found: list[tuple[CellResult, Comparison]]) -> str:
     (result, test), manifest = found[0], analysis.manifest
     baseline = printable(manifest.baseline)
+    within = f" within {numbers.margin_text(analysis)}" if analysis.margin else ", with identical runs"
     relation = {
-        "equivalent": f"equivalent to {baseline} within {numbers.margin_text(analysis)}",
+        "equivalent": f"equivalent to {baseline}{within}",
         "undecided": f"not shown to differ from {baseline}",
-    }.get(test.verdict, f"{test.verdict} than {baseline} ({_evidence([test for _, test in found])})")
-    effects = [_effect_at(analysis, *each) for each in found[:MOST_PLACES]]
+    }.get(test.verdict, f"{test.verdict} than {baseline} ({numbers.evidence([test for _, test in found])})")
+    sizes = [_effect_at(analysis, *each) for each in found[:MOST_NAMED]]
     sentences = [
         f"Using {arrangement_name(result.cell, manifest)} is {relation}.",
-        f"{_EFFECTS[test.basis]} {_listing(effects)}.",
+        f"{_EFFECTS[test.basis]} {listing(sizes)}.",
     ]
-    if more := len(found) - len(effects):
+    if more := len(found) - len(sizes):
         sentences.append(f"It is also {test.verdict} in {count(more, 'more cell')}.")
     if changes(result.cell, manifest.baseline).keys() - result.cell.seeded:
         sentences.append("A changed slot is not seeded, so this holds for one sequence of its generator.")
@@ -96,15 +124,14 @@ def _difference(analysis: Analysis, found: list[tuple[CellResult, Comparison]]) 
 
 def differences(analysis: Analysis) -> list[str]:
     """The arrangements that are better or worse somewhere, the clearest first, or all if they are few."""
-    found = [(result, result.comparison) for result in analysis.cells if result.comparison]
-    if len(found) > MOST_PLACES:
+    found = [(result, result.comparison) for result in clearest_first(analysis.cells) if result.comparison]
+    if len(found) > MOST_NAMED:
         found = [(result, test) for result, test in found if test.verdict in ("better", "worse")]
     alike = grouped(
         found,
         lambda each: (arrangement_name(each[0].cell, analysis.manifest), each[1].verdict, each[1].basis),
     )
-    ordered = sorted(alike.values(), key=lambda some: min(test.p for _, test in some))
-    return _shortened([_difference(analysis, some) for some in ordered], "differences")
+    return _shortened(list(alike.values()), partial(_difference, analysis), "differences")
 
 
 def _why_untested(result: CellResult) -> str:
@@ -121,13 +148,13 @@ def _interaction(analysis: Analysis, results: list[CellResult]) -> str:
     parts = f"the {'product' if analysis.timed else 'sum'} of the single effects"
     places = [place_name(result.cell, manifest) for result in results]
     if not (tests := [result.interaction for result in results if result.interaction]):
-        return f"{start} is not tested against {parts} on {_some(places)}: {_why_untested(results[0])}."
+        return f"{start} is not tested against {parts} on {some(places)}: {_why_untested(results[0])}."
     relation = {
         "equivalent": f"equals {parts} within {numbers.margin_text(analysis)}",
         "undecided": f"is not shown to differ from {parts}, nor to equal it",
-    }.get(tests[0].verdict, f"is {tests[0].verdict} than {parts} ({_evidence(tests)})")
-    effects = [f"{numbers.effect_text(test)} on {place}" for test, place in zip(tests, places, strict=True)]
-    return f"{start} {relation}. Against that, it is {_some(effects)}."
+    }.get(tests[0].verdict, f"is {tests[0].verdict} than {parts} ({numbers.evidence(tests)})")
+    sizes = [f"{numbers.effect_text(test)} on {place}" for test, place in zip(tests, places, strict=True)]
+    return f"{start} {relation}. Against that, it is {some(sizes)}."
 
 
 def interactions(analysis: Analysis) -> list[str]:
@@ -144,28 +171,35 @@ def interactions(analysis: Analysis) -> list[str]:
         ),
     )
     ordered = sorted(
-        alike.values(), key=lambda some: min(r.interaction.p if r.interaction else 2 for r in some)
+        alike.values(), key=lambda own: min(r.interaction.p if r.interaction else 2 for r in own)
     )
-    return _shortened([_interaction(analysis, some) for some in ordered], "combinations")
+    return _shortened(ordered, partial(_interaction, analysis), "combinations")
 
 
 def _level(analysis: Analysis, results: list[CellResult]) -> str:
-    best = (max if results[0].maximize else min)(results, key=lambda result: result.summary.mean.value or 0)
+    def loss(result: CellResult) -> tuple[float, float]:
+        # A low limit lowers a capped mean, so the share solved comes first.
+        unsolved = 1 - (result.summary.success.value or 0) if analysis.timed else 0
+        mean = result.summary.mean.value or 0
+        return unsolved, -mean if result.maximize else mean
+
+    best = min(results, key=loss)
     summary, manifest = best.summary, analysis.manifest
     start = f"On {printable(best.cell.problem)}, {printable(manifest.baseline)}"
     if analysis.timed and not any(result.summary.solved for result in results):
         return f"{start} solved none of its {count(sum(result.summary.runs for result in results), 'run')}."
     mean = number(summary.mean.value, numbers.interval_digits(summary.mean))
-    mean = (
-        f"{'at least ' * summary.capped}{mean} generations" if analysis.timed else f"a best fitness of {mean}"
-    )
+    if not analysis.timed:
+        mean = f"a best fitness of {mean}"
+    else:
+        mean = f"at least {mean} generations" if summary.capped else f"{mean} generations"
     bounds = "" if summary.mean.low is None else f" ({interval(summary.mean)})"
     solved = f", with {summary.solved:,} of {count(summary.runs, 'run')} solved" if summary.solved else ""
     outcome = f"averages {mean}{bounds}{solved}"
     if len(results) == 1:
         return f"{start} {outcome}."
-    where = setting_name(best.cell, manifest.axes)
-    return f"{start} has its best mean at {where} (not tested against other settings): it {outcome}."
+    where = f"{setting_name(best.cell, manifest)} (the best as observed, which is not a verdict)"
+    return f"On {printable(best.cell.problem)}, {where} {outcome}."
 
 
 def levels(analysis: Analysis) -> list[str]:
@@ -178,19 +212,21 @@ def levels(analysis: Analysis) -> list[str]:
         and len(result.cell.seeded) == len(result.cell.generators)
     ]
     problems = grouped(baselines, lambda result: result.cell.problem).values()
-    return _shortened([_level(analysis, results) for results in problems], "problems")
+    return _shortened(list(problems), partial(_level, analysis), "problems")
 
 
 def statements(analysis: Analysis, exhibited: list[str]) -> list[str]:
     """The findings. An algorithm's own, if it has any, take the place of the baseline's levels."""
     return (
-        differences(analysis)
+        effects(analysis)
+        + differences(analysis)
         + interactions(analysis)
-        + (_shortened(exhibited, "findings") or levels(analysis))
+        + (_shortened(exhibited, str, "findings") or levels(analysis))
     )
 
 
-def _progress(analysis: Analysis) -> str:
+def progress(analysis: Analysis) -> str:
+    """Empty once the sweep is finished."""
     asked, stored = sum(result.asked for result in analysis.cells), len(analysis.runs.seed)
     waiting = sum(result.sample.waiting for result in analysis.cells)
     left_out = f" Quick runs finish first, so it leaves out {count(waiting, 'run')} beyond a missing seed."
@@ -206,7 +242,7 @@ def _untried(analysis: Analysis) -> list[str]:
         labels = list(dict.fromkeys(printable(result.cell.generators[slot]) for _, result in found))
         places = list(dict.fromkeys(place_name(result.cell, manifest) for _, result in found))
         notes.append(
-            f"There is no verdict on {_some(labels)} in the slot {printable(slot)} on {_some(places)}:"
+            f"There is no verdict on {some(labels)} in the slot {printable(slot)} on {some(places)}:"
             " no finished run drew from that slot."
         )
     return notes
@@ -217,13 +253,13 @@ def _withheld(analysis: Analysis, obstacle: Obstacle) -> list[str]:
     manifest = analysis.manifest
     results = [result for result in analysis.cells if result.obstacle is obstacle and result.sample]
     names = [f"{arrangement_name(r.cell, manifest)} on {place_name(r.cell, manifest)}" for r in results]
-    return [f"There is no verdict on {_some(names)}: {obstacle.value}."] if names else []
+    return [f"There is no verdict on {some(names)}: {obstacle.value}."] if names else []
 
 
 def caveats(analysis: Analysis) -> list[str]:
     """What a reader must know before trusting the tables."""
     manifest, cells = analysis.manifest, analysis.cells
-    notes = [_progress(analysis)]
+    notes = [progress(analysis)]
     if failed := sum(result.sample.failed for result in cells):
         notes.append(f"{count(failed, 'run')} failed. No mean or test includes a failed run.")
     if non_finite := sum(result.summary.non_finite for result in cells):
@@ -231,11 +267,8 @@ def caveats(analysis: Analysis) -> list[str]:
             f"{count(non_finite, 'run')} ended without a finite fitness."
             " Means leave such runs out, while medians and tests rank them last."
         )
-    if manifest.cull:
-        notes.append(
-            "A model culled runs. It may stop more of one generator's than of another's,"
-            " so this report gives no verdicts."
-        )
+    if analysis.obstacle:
+        notes.append(f"This report gives no verdicts: {analysis.obstacle.value}.")
     if manifest.seeding == "varied":
         notes.append(
             "Slots that are not seeded keep seed 0, and each result holds for that seed alone."
@@ -244,6 +277,7 @@ def caveats(analysis: Analysis) -> list[str]:
     notes += _untried(analysis)
     for obstacle in (Obstacle.UNEQUAL_FAILURES, Obstacle.NOT_SEEDED, Obstacle.NO_PAIRS):
         notes += _withheld(analysis, obstacle)
+    notes += verdicts.withheld(analysis)
     if unseeded := [printable(label) for label, info in manifest.generators.items() if not info.reproducible]:
-        notes.append(f"Seeds are ignored by {_listing(unseeded)}, whose runs cannot be repeated.")
+        notes.append(f"Seeds are ignored by {some(unseeded)}, whose runs cannot be repeated.")
     return list(filter(None, notes))

@@ -1,11 +1,12 @@
 """Numbers and verdicts as text."""
 
 import math
+from collections.abc import Sequence
 
 from hpcevo.analysis.comparison import Comparison
 from hpcevo.analysis.intervals import Estimate
 from hpcevo.analysis.obstacles import Obstacle
-from hpcevo.analysis.sweep import Analysis, CellResult
+from hpcevo.analysis.results import Analysis, CellResult
 from hpcevo.core.plural import count as count  # the page's template reaches it through this module
 
 NONE = "–"
@@ -49,7 +50,7 @@ def interval_digits(estimate: Estimate) -> int:
 
 
 def interval(estimate: Estimate) -> str:
-    if estimate.low is None:
+    if estimate.low is None or estimate.high is None:
         return NONE
     return " to ".join(number(bound, interval_digits(estimate)) for bound in estimate[1:])
 
@@ -66,10 +67,22 @@ def p_value(p: float | None) -> str:
     return NONE if p is None else "<0.0001" if p < 1e-4 else f"{p:.2g}"
 
 
+def evidence(tests: Sequence[Comparison]) -> str:
+    """The largest of their adjusted p-values."""
+    p = p_value(max(test.p_adjusted for test in tests))
+    if p.startswith("<"):
+        return f"adjusted p < {p[1:]}"
+    return f"adjusted p {'≤' if len(tests) > 1 else '='} {p}"
+
+
+def at_least(text: str, capped: bool) -> str:
+    return f"≥{text}" if capped else text
+
+
 def mean_text(result: CellResult) -> str:
     """The mean with its standard error, marked if it is capped."""
     summary = result.summary
-    return ("≥" if summary.capped else "") + with_error(summary.mean.value, summary.standard_error)
+    return at_least(with_error(summary.mean.value, summary.standard_error), summary.capped)
 
 
 def shortfalls(result: CellResult) -> list[str]:
@@ -86,8 +99,8 @@ def shortfalls(result: CellResult) -> list[str]:
 
 
 def verdict_note(result: CellResult) -> list[str]:
-    """Keeps a mean without a verdict from passing for an undecided one. A culled sweep has only those."""
-    if result.sample and result.obstacle not in (None, Obstacle.CULLED):
+    """Keeps a mean without a verdict from passing for an undecided one. A stop rule withholds them all."""
+    if result.sample and result.obstacle not in (None, Obstacle.STOP_RULE):
         return ["no verdict"]
     return []
 

@@ -1,27 +1,30 @@
 """The sections of the page, in the order in which they are read."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from hpcevo.analysis.sweep import Analysis, CellResult
+from hpcevo.algorithms import find_algorithm
+from hpcevo.analysis.grouping import grouped
+from hpcevo.analysis.results import Analysis
 from hpcevo.analysis.traces import MOST_RUNS, read_convergence
 from hpcevo.core.errors import InputError
+from hpcevo.core.factors import Factor
 from hpcevo.generators import make_generator
 from hpcevo.job.trust import sweep_files
-from hpcevo.report import details, exhibits, tables
+from hpcevo.report import details, exhibits, tables, verdicts
 from hpcevo.report.figures import means, portraits, progress
 from hpcevo.report.figures.heat_map import heat_map
+from hpcevo.report.figures.style import thinned
 from hpcevo.report.folder import Folder, SavedFigure, SavedTable
-from hpcevo.report.layout import Sheet, axis_lines, by_problem, grouped, make_groups, make_sheets, printable
+from hpcevo.report.groups import Sheet, axis_lines, by_problem, make_groups, make_sheets
+from hpcevo.report.names import own_axes, printable
 from hpcevo.report.numbers import count
+from hpcevo.report.selection import FULL, SHORT, is_large, shown_cells
 from hpcevo.store import Reader
 
-MOST_FIGURES = 24
-"""Of one kind."""
-MOST_PANELS = 16
 MOST_LINES = 24
 MOST_BARS = 100
 MOST_PORTRAITS = 12
@@ -40,19 +43,28 @@ class Section:
     """Whether its tables are closed at first."""
 
 
-def _differs(results: Iterable[CellResult]) -> bool:
-    return any(result.verdict in ("better", "worse") for result in results)
-
-
 class Sections:
     """Makes each section, and saves its figures and tables."""
 
-    def __init__(self, reader: Reader, analysis: Analysis, folder: Folder, trust: bool) -> None:
-        self._reader, self._analysis, self._folder = reader, analysis, folder
+    def __init__(
+        self, reader: Reader, analysis: Analysis, folder: Folder, trust: bool, papers: exhibits.Papers
+    ) -> None:
+        self._reader, self._analysis, self._folder, self._papers = reader, analysis, folder, papers
         self._manifest = analysis.manifest
         self._files = sweep_files(self._manifest, trust)
-        self._groups = make_groups(analysis)
+        self._limits = SHORT if is_large(analysis) else FULL
+        self._cells = shown_cells(analysis)
+        self._groups = make_groups(self._cells, self._manifest)
         self._sheets = make_sheets(self._groups, self._manifest)
+        everything = grouped(analysis.cells, lambda result: result.cell.problem)
+        self._problems = {problem: everything[problem] for problem in by_problem(self._groups)}
+        """All the cells of each problem that is shown."""
+        self.abridgement = ""
+        if is_large(analysis):
+            self.abridgement = (
+                f"The verdicts rest on all {len(analysis.cells):,} cells. The tables and figures of single"
+                f" cells show {len(self._cells):,} of them, and prefer those that differ from their baseline."
+            )
         self.omissions: list[str] = []
         """What could not be made, and why."""
 
@@ -69,18 +81,36 @@ class Sections:
     ) -> Section:
         """Add a figure for each subject that has few enough labels. They are sheets or groups."""
         fitting = [each for each in subjects if not most_labels or len(each.labels) <= most_labels]
-        telling = sorted(range(len(fitting)), key=lambda place: not _differs(fitting[place].cells))
-        shown = [fitting[place] for place in sorted(telling[:MOST_FIGURES])]
+        telling = sorted(
+            range(len(fitting)), key=lambda place: not any(r.differs for r in fitting[place].cells)
+        )
+        shown = [fitting[place] for place in sorted(telling[: self._limits.figures])]
         for subject in shown:
             if figure := draw(subject):
                 description = printable(f"{section.title}: {subject.title}")
                 section.figures.append(self._folder.figure(f"{name}-{subject.title}", description, figure))
-        if left_out := len(subjects) - len(shown):
+        if (left_out := len(subjects) - len(shown)) and not self.abridgement:
             self.omissions.append(
                 f"“{printable(section.title)}” leaves out {count(left_out, 'figure')}, as too many or too"
                 " crowded. The tables have every cell."
             )
         return section
+
+    def _verdicts(self) -> Section:
+        factors = [
+            own for own in verdicts.reported(self._analysis).values() if any(r.comparison for r in own)
+        ]
+        lead = (
+            "Each level is set against a reference, on runs that agree in the seed and in all other factors. "
+        )
+        lead += verdicts.legend([result for own in factors for result in own])
+        made = [verdicts.overview(self._analysis, own, self._limits.rows) for own in factors]
+        return Section("Verdicts by factor", lead, tables=self._tables(made))
+
+    def _every_level(self) -> Section:
+        factors = verdicts.reported(self._analysis).values()
+        made = [verdicts.tests_table(self._analysis, own, self._limits.rows) for own in factors]
+        return Section("Every level", tables=self._tables(made), folded=True)
 
     def _means(self) -> Section:
         made = tables.mean_tables(self._analysis, self._groups) if self._sheets else []
@@ -103,7 +133,12 @@ class Sections:
             "Each interval is for one mean alone, and a dotted line marks the baseline. Verdicts come from"
             " the paired tests, and not from whether intervals overlap."
         )
-        sheets = [sheet for sheet in self._sheets if not all(result.is_baseline for result in sheet.cells)]
+        # Settings of one algorithm alone have the figures along their axes.
+        sheets = [
+            sheet
+            for sheet in self._sheets
+            if len(self._manifest.algorithms) > 1 or not all(result.is_baseline for result in sheet.cells)
+        ]
         section = Section("Means with their intervals", lead)
         return self._drawn(
             section, "bars", sheets, lambda sheet: means.bars(sheet, self._analysis), MOST_BARS
@@ -111,23 +146,35 @@ class Sections:
 
     def _axis(self, axis: str) -> Section:
         def draw(sheet: Sheet) -> Figure | None:
-            lines = axis_lines(problems[sheet.title], axis, self._manifest)
+            lines = axis_lines(make_groups(problems[sheet.title], self._manifest), axis, self._manifest)
             shown = {
-                name: dict(list(panel.items())[:MOST_LINES])
-                for name, panel in list(lines.items())[:MOST_PANELS]
+                name: {label: list(thinned(line)) for label, line in list(panel.items())[:MOST_LINES]}
+                for name, panel in list(lines.items())[: self._limits.panels]
             }
-            title = sheet.title + " (the first settings only)" * (shown != lines)
+            title = sheet.title if shown == lines else f"{sheet.title} (some of its cells)"
             return means.along_axis(title, axis, shown, self._analysis)
 
-        problems = by_problem(self._groups)
-        sheets = [
-            Sheet(problem, {})
-            for problem, own in problems.items()
-            if any(r.sample for g in own for r in g.cells)
-        ]
-        return self._drawn(
-            Section(f"Along {axis}", "Means with their 95% intervals."), f"along-{axis}", sheets, draw
-        )
+        # Thousands of generators would not fit either, so only those that are shown elsewhere are drawn.
+        arrangements = {(result.cell.slot, result.cell.generator) for result in self._cells}
+        problems = {
+            problem: [
+                result
+                for result in results
+                if axis in own_axes(result.cell, self._manifest)
+                and (result.cell.slot, result.cell.generator) in arrangements
+            ]
+            for problem, results in self._problems.items()
+        }
+        sheets = [Sheet(problem, {}) for problem, own in problems.items() if any(r.sample for r in own)]
+        section = Section(f"Along {axis}", "Means with their 95% intervals.")
+        return self._drawn(section, f"along-{axis}", sheets, draw)
+
+    def _axes(self) -> list[Section]:
+        """Where not all fit, those that have an effect come first."""
+        axes = self._manifest.axes
+        if len(axes) > self._limits.axes:
+            axes = sorted(axes, key=lambda a: not verdicts.matters(self._analysis, Factor("parameter", a)))
+        return [self._axis(axis) for axis in axes[: self._limits.axes]]
 
     def _solved(self) -> Section:
         section = Section("Share solved", "The share of a cell's runs that are solved by each generation.")
@@ -153,25 +200,37 @@ class Sections:
         section = Section("How many seeds?", lead)
         return self._drawn(section, "seeds", self._sheets, lambda s: means.running_means(s, self._analysis))
 
-    def _exhibits(self, records: list[dict[str, Any]]) -> list[Section]:
+    def _exhibits(self, label: str, records: list[dict[str, Any]]) -> list[Section]:
+        several = len(self._manifest.algorithms) > 1
         sections = []
         try:
-            for exhibit in exhibits.make_exhibits(self._reader, self._analysis, records, self._files):
-                figures = (
-                    [self._folder.figure(exhibit.name, exhibit.title, exhibit.figure)]
-                    if exhibit.figure
-                    else []
-                )
-                saved = self._tables([exhibits.exhibit_table(exhibit)])
-                sections.append(Section(exhibit.title, "", list(exhibit.findings), figures, saved))
+            algorithm = find_algorithm(self._manifest.algorithms[label].reference, self._files)
+            arguments = self._reader, self._analysis, records, label, algorithm, self._papers
+            for exhibit in exhibits.make_exhibits(*arguments):
+                section = Section(exhibit.title, findings=list(exhibit.findings))
+                if several:
+                    exhibit = replace(
+                        exhibit, name=f"{exhibit.name}-{label}", title=f"{exhibit.title} ({label})"
+                    )
+                    section = Section(
+                        exhibit.title, findings=[f"{label}: {text}" for text in exhibit.findings]
+                    )
+                if exhibit.figure:
+                    section.figures.append(self._folder.figure(exhibit.name, exhibit.title, exhibit.figure))
+                section.tables = self._tables([exhibits.exhibit_table(exhibit)])
+                sections.append(section)
         except (Exception, SystemExit) as error:  # the user's code may be gone or broken
             cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-            self.omissions.append(f"The algorithm's own sections, if it has any, are left out: {cause}")
+            omission = f"The algorithm's own sections, if it has any, are left out: {cause}"
+            if omission not in self.omissions:
+                self.omissions.append(omission)
         return sections
 
     def _portraits(self) -> Section:
         uniforms = {}
-        for label, info in list(self._manifest.generators.items())[: MOST_FIGURES * MOST_PORTRAITS]:
+        used = {label for result in self._cells for label in result.cell.generators.values()}
+        infos = [(label, info) for label, info in self._manifest.generators.items() if label in used]
+        for label, info in infos[: self._limits.figures * MOST_PORTRAITS]:
             try:
                 generator = make_generator({"name": info.name, **info.options}, self._files)
                 if generator.revision != info.revision:
@@ -191,13 +250,11 @@ class Sections:
         return section
 
     def _solutions(self) -> Section:
-        lead = "Formulas are expanded, and their constants rounded to six digits. " * any(
-            info.symbols for info in self._manifest.problems.values()
-        )
-        lead += "The exports have every run's solution exactly."
-        return Section(
-            "Best solutions", lead, tables=self._tables(details.solution_tables(self._reader, self._analysis))
-        )
+        lead = "The exports have every run's solution exactly."
+        if any(info.symbols for info in self._manifest.problems.values()):
+            lead = f"Formulas are expanded, and their constants rounded to six digits. {lead}"
+        made = details.solution_tables(self._reader, self._analysis, self._problems)
+        return Section("Best solutions", lead, tables=self._tables(made))
 
     def _every_cell(self) -> Section:
         problems = grouped(
@@ -205,26 +262,31 @@ class Sections:
         )
         kinds = tables.cell_table, tables.comparison_table
         made = [kind(self._analysis, *problem) for problem in problems.items() for kind in kinds]
-        return Section("Every cell", tables=self._tables(made), folded=True)
+        return Section(
+            "The cells shown" if self.abridgement else "Every cell", tables=self._tables(made), folded=True
+        )
 
     def results(self, records: list[dict[str, Any]]) -> list[Section]:
         """Those that have something to show."""
+        algorithms = list(self._manifest.algorithms)[: FULL.figures]
         sections = [
+            self._verdicts(),
             self._heat_maps(),
             self._means(),
             self._bars(),
-            *map(self._axis, self._manifest.axes),
-            *self._exhibits(records),
+            *self._axes(),
+            *(section for label in algorithms for section in self._exhibits(label, records)),
             self._solved(),
             self._convergence(),
             self._seeds(),
             self._portraits(),
-            Section("Draws by slot", tables=self._tables(details.draw_tables(self._analysis))),
+            Section("Draws by slot", tables=self._tables(details.draw_tables(self._analysis, self._cells))),
             self._solutions(),
             Section("Failures", tables=self._tables(details.failure_tables(self._reader, self._analysis))),
+            self._every_level(),
             self._every_cell(),
         ]
         return [section for section in sections if section.figures or section.tables or section.findings]
 
     def provenance(self) -> list[SavedTable]:
-        return self._tables(details.provenance_tables(self._manifest, self._reader.launches))
+        return self._tables(details.provenance_tables(self._manifest, self._cells, self._reader.launches))

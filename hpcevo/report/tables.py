@@ -4,18 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hpcevo.analysis.sweep import Analysis, CellResult
+from hpcevo.analysis.grouping import grouped
+from hpcevo.analysis.results import Analysis, CellResult
 from hpcevo.report import numbers
-from hpcevo.report.layout import (
-    Group,
-    arrangement_name,
-    by_problem,
-    grouped,
-    merged_labels,
-    printable,
-    setting_name,
-    value_text,
-)
+from hpcevo.report.groups import Group, by_problem, merged_labels
+from hpcevo.report.names import arrangement_name, own_axes, parameters_name, printable, value_text
 from hpcevo.report.numbers import MARKS, NONE, count, interval, number, percent
 
 
@@ -53,10 +46,15 @@ def _mean(result: CellResult | None) -> Entry:
 
 
 def _setting(analysis: Analysis, result: CellResult) -> dict[str, str]:
-    axes = analysis.manifest.axes
-    if len(axes) == 1:  # the space keeps it apart from a column of the same name
-        return {f"{axes[0]} ": value_text(result.cell.parameters.get(axes[0]))}
-    return {"setting": setting_name(result.cell, axes)} if axes else {}
+    manifest, cell = analysis.manifest, result.cell
+    entries = {"algorithm": printable(cell.algorithm)} if len(manifest.algorithms) > 1 else {}
+    if len(manifest.axes) > 1:
+        entries["setting"] = parameters_name(cell, manifest)
+    elif manifest.axes:
+        (axis,) = manifest.axes
+        value = value_text(manifest.parameter(cell, axis)) if own_axes(cell, manifest) else NONE
+        entries[f"{axis} "] = value  # the space keeps it apart from a column of the same name
+    return entries
 
 
 def runs_text(results: Sequence[CellResult]) -> str:
@@ -106,7 +104,9 @@ def _combination_table(analysis: Analysis, problem: str, results: list[CellResul
 
 def _median(result: CellResult) -> str:
     summary = result.summary
-    return "≥" * summary.median_capped + number(summary.median, numbers.interval_digits(summary.mean))
+    return numbers.at_least(
+        number(summary.median, numbers.interval_digits(summary.mean)), summary.median_capped
+    )
 
 
 def _lone_table(analysis: Analysis, results: list[CellResult]) -> Table:
@@ -187,7 +187,7 @@ def legend(tables: Sequence[Table], analysis: Analysis) -> str:
     """Explains the marks that these tables use."""
     entries = [entry for table in tables for row in table.rows for entry in row]
     parts = []
-    if analysis.comparisons:
+    if analysis.comparisons and tables:
         equivalent = f" = equivalent within {numbers.margin_text(analysis)}," if analysis.margin else ""
         baseline = printable(analysis.manifest.baseline)
         parts.append(f"Against {baseline}: + better, − worse,{equivalent} unmarked undecided.")

@@ -5,12 +5,7 @@ import os
 import subprocess
 import sys
 
-import numpy as np
-import pandas as pd
-import pytest
-
 from hpcevo import load
-from hpcevo.algorithms.ga.exhibits import population_exhibits
 from hpcevo.kernels import AVAILABLE
 
 
@@ -46,17 +41,6 @@ def test_langdon_flags_a_poor_generator_and_no_other(hpcevo, tmp_path):
     assert "Flagged: lorenz-x (operation) disagrees with the exact distances on boolean." in page
     assert "Flagged: pcg64" not in page
     assert "Flagged: mt19937" not in page
-
-
-@pytest.mark.parametrize(("maximize", "best", "rivals"), [(True, 16, "32"), (False, 8, "")])
-def test_the_best_size_is_the_cheapest_among_equals(maximize, best, rivals):
-    limits = {"max_evaluations": None, "max_generations": 50}
-    cells = pd.DataFrame({"parameters": [limits | {"population": size} for size in (8, 16, 32)]})
-    cells = cells.assign(problem="$x$", slot="baseline", generator="pcg64", maximize=maximize)
-    runs = pd.DataFrame({"cell": np.repeat([0, 1, 2], 4), "status": "limit", "best_generation": 7})
-    (exhibit,) = population_exhibits(runs.assign(best_fitness=[1, 1.1, 0.9, 1] + [5] * 8), cells)
-    assert exhibit.table[["best population", "not told apart from"]].to_numpy().tolist() == [[best, rivals]]
-    assert population_exhibits(runs.assign(best_fitness=1.0, cell=0), cells) == []
 
 
 RECORDS = """

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hpcevo.algorithms.random_programs.theory import Walk, length_needed
+from hpcevo.algorithms.random_programs.theory import length_needed
 from hpcevo.core.errors import InputError
+from hpcevo.papers.langdon.theory import Walk
 from tests.algorithms.runs import draws, load, run, twin_inputs
 
 MODELS = ["boolean", "bit-flip", "cyclic"]

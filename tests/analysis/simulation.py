@@ -1,6 +1,7 @@
 """Sweeps with made-up runs, whose truth is known."""
 
 import dataclasses
+from itertools import batched, product
 
 import numpy as np
 
@@ -19,13 +20,15 @@ PAPER_SLOTS = (
 PAPER_GENERATORS = ("minstd0", "true-random", "ranlux24", "minstd", "lorenz-x", "lorenz-y", "lorenz-z")
 
 
-def cell(changes=None, seeds=100, problem="p", slots=SLOTS, seeded=None, parameters=None):
+def cell(
+    changes=None, seeds=100, problem="p", slots=SLOTS, seeded=None, parameters=None, algorithm="made-up"
+):
     """A cell that has `rand` wherever `changes` names no other generator."""
     changes = changes or {}
     generators = dict.fromkeys(slots, "rand") | changes
     shown = list(dict.fromkeys([*(seeded or ()), *changes]))
     return Cell(
-        key=repr((problem, changes, seeded, parameters)),
+        key=repr((algorithm, problem, changes, seeded, parameters)),
         problem=problem,
         slot="+".join(shown) or "baseline",
         generator="+".join(generators[slot] for slot in shown) or "rand",
@@ -33,12 +36,13 @@ def cell(changes=None, seeds=100, problem="p", slots=SLOTS, seeded=None, paramet
         generators=generators,
         seeded=list(seeded or slots),
         seeds=[[0, seeds]],
-        algorithm="made-up",
+        algorithm=algorithm,
     )
 
 
 def manifest_of(cells, maximize=False, symbols=None, **fields):
-    slots = list(cells[0].generators)
+    """`maximize` is true for all problems, or names those that are maximised."""
+    slots = list(dict.fromkeys(slot for each in cells for slot in each.generators))
     columns = {name: Column("str") for name in ("status", "solution", "message")}
     columns |= {name: Column("float64") for name in ("best_fitness", "cpu_seconds")}
     columns |= {
@@ -50,19 +54,26 @@ def manifest_of(cells, maximize=False, symbols=None, **fields):
         job_source="",
         job_directory="/",
         algorithms={
-            "made-up": AlgorithmInfo(
-                "made-up", 1, "gone:Algorithm", slots, axes=list(cells[0].parameters), columns=list(columns)
+            c.algorithm: AlgorithmInfo(
+                c.algorithm, 1, "gone:Algorithm", [*c.generators], axes=[*c.parameters], columns=list(columns)
             )
+            for c in cells
         },
         problems={
-            c.problem: ProblemInfo(c.problem, maximize, {}, symbols or {"x": "x", "y": "y"}) for c in cells
+            c.problem: ProblemInfo(
+                c.problem,
+                maximize is True or c.problem in (maximize or ()),
+                {},
+                symbols or {"x": "x", "y": "y"},
+            )
+            for c in cells
         },
         generators={
             g: GeneratorInfo(g, 1, {}, g != "true-random") for c in cells for g in c.generators.values()
         },
         baseline="rand",
         seeding="all",
-        axes=list(cells[0].parameters),
+        axes=list(dict.fromkeys(axis for each in cells for axis in each.parameters)),
         columns=columns,
         cells=cells,
         measure="generations",
@@ -92,25 +103,21 @@ def _joined(by_cell):
     return columns | {"cell": places, "status": columns["status"].astype(np.uint8)}
 
 
-def analysed(manifest, by_cell, unused=()):
+def analysed(manifest, by_cell, unused=(), question=None):
     """Every run draws from all slots but the `unused`."""
-    draws = {slot: float(slot not in unused) for slot in manifest.algorithm.slots}
-    return analyse(manifest, Runs(**_joined(by_cell)), lambda samples: [draws] * len(samples))
+    draws = {slot: float(slot not in unused) for slot in manifest.slots}
+    return analyse(manifest, Runs(**_joined(by_cell)), lambda samples: [draws] * len(samples), question)
 
 
 def store(directory, manifest, by_cell, solution="16.000000000000213*(y - x) + (x - x)*(-41.27310550183374)"):
     """Write the runs as a sweep would."""
     with Writer(directory, manifest) as writer:
-        for place, each in enumerate(by_cell):
-            count = len(each["seed"])
-            columns = _joined([each]) | {
-                "cell": np.full(count, place, np.int32),
-                "cpu_seconds": np.full(count, 0.1),
-            }
+        for places in batched(range(len(by_cell)), 100, strict=False):
+            columns = _joined([by_cell[place] for place in places])
+            count = len(columns["seed"])
+            columns |= {"cell": columns["cell"] + places[0], "cpu_seconds": np.full(count, 0.1)}
             columns |= {"solution": np.full(count, solution, object), "message": np.full(count, "", object)}
-            columns |= {
-                f"draws_{s}": each["generations"] * (i + 1) for i, s in enumerate(manifest.algorithm.slots)
-            }
+            columns |= {f"draws_{s}": columns["generations"] * (i + 1) for i, s in enumerate(manifest.slots)}
             if count:
                 writer.add(Block(columns))
                 writer.commit_if_due()
@@ -140,3 +147,16 @@ def paper_study(seeds):
         means = [mean, *(mean * effects.get(change, 1) for change in changes)]
         by_cell += [runs(lengths, 1000) for lengths in paired_lengths(rng, means, seeds)]
     return manifest_of(cells), by_cell
+
+
+def crossed_study(seeds, algorithms=1, problems=1, generators=1, **sizes):
+    """A full grid of fitness, with that many levels of each factor. Each factor's later levels are worse."""
+    rng = np.random.default_rng(0)
+    cells, by_cell = [], []
+    for levels in product(*map(range, (algorithms, problems, generators, *sizes.values()))):
+        algorithm, problem, generator, *values = levels
+        changes = {"init": f"g{generator}"} if generator else {}
+        parameters = dict(zip(sizes, values, strict=True))
+        cells.append(cell(changes, seeds, f"p{problem}", parameters=parameters, algorithm=f"a{algorithm}"))
+        by_cell.append(runs(best_fitness=rng.lognormal(sum(map(bool, levels)), size=seeds)))
+    return manifest_of(cells, measure="best_fitness"), by_cell

@@ -155,7 +155,7 @@ def test_a_slot_without_draws_has_no_verdict_and_no_share_in_the_adjustment():
     cells = [*PAIR, cell({"mutation": "b"}), cell({"init": "a", "mutation": "b"})]
     beside = analysed(manifest_of(cells[:3]), [base, slower, base], unused=["mutation"])
     assert (beside.cells[2].verdict, beside.cells[2].obstacle) == (None, Obstacle.NO_DRAWS)
-    assert beside.tests == alone.tests
+    assert [test.p_adjusted for test in beside.tests] == [test.p_adjusted for test in alone.tests]
 
     joint = analysed(manifest_of(cells), [base, slower, base, slower], unused=["mutation"]).cells[3]
     assert (joint.verdict, joint.untried, joint.interaction) == ("worse", ["mutation"], None)

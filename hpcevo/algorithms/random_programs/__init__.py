@@ -1,20 +1,17 @@
 """Samples random programs, to see how fast their outputs become uniform as they grow (Langdon)."""
 
 import dataclasses
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 from annotated_types import Interval
 
-from hpcevo.algorithms.base import Algorithm, Exhibit, Outcome
+from hpcevo.algorithms.base import Algorithm, Outcome
 from hpcevo.core.errors import InputError
 from hpcevo.core.record import Column
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from hpcevo.algorithms.observer import Observer
     from hpcevo.core.files import JobFiles
     from hpcevo.generators.streams import Streams
@@ -90,11 +87,3 @@ class RandomPrograms(Algorithm):
             "constant_share": functions[done - 1, [0, -1]].sum() / p.programs,
         }
         return Outcome(distance <= p.tolerance, done, done * p.programs, distance, extra=extra)
-
-    @classmethod
-    def exhibits(
-        cls, runs: pd.DataFrame, cells: pd.DataFrame, read: Callable[[str], list[Any]]
-    ) -> list[Exhibit]:
-        from hpcevo.algorithms.random_programs.exhibits import program_exhibits
-
-        return program_exhibits(runs, cells, read)

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from hpcevo.analysis.sweep import Analysis, CellResult
+from hpcevo.analysis.results import Analysis, CellResult
 from hpcevo.report import numbers
 from hpcevo.report.figures.style import LETTER, LINE, WIDTH, literal, plottable, text_width
-from hpcevo.report.layout import Group
+from hpcevo.report.groups import Group
 from hpcevo.report.tables import measure_title
 
 _SHADES = LinearSegmentedColormap.from_list("loss", ["#0072B2", "#F7F7F7", "#D55E00"], N=15)
@@ -40,7 +40,8 @@ def _reach(group: Group, losses: np.ndarray, analysis: Analysis) -> float:
 def _label(result: CellResult) -> str:
     estimate = result.summary.mean
     digits = min(7, numbers.interval_digits(estimate))
-    mean = "≥" * result.summary.capped + numbers.number(estimate.value, digits, estimate.low == estimate.high)
+    mean = numbers.number(estimate.value, digits, estimate.low == estimate.high)
+    mean = numbers.at_least(mean, result.summary.capped)
     if not result.comparison:
         return "\n".join([mean, *numbers.verdict_note(result)])
     effect = numbers.effect_text(result.comparison, bounds=False).split()[0]

@@ -1,6 +1,7 @@
 """Means with their intervals: as bars, along a swept parameter, and as the seeds accumulate."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from hpcevo.analysis.summary import mean_estimate
-from hpcevo.analysis.sweep import Analysis, CellResult
+from hpcevo.analysis.results import Analysis, CellResult
+from hpcevo.analysis.summary import mean_intervals
 from hpcevo.report import numbers
 from hpcevo.report.figures.style import (
     LINE,
@@ -23,7 +24,8 @@ from hpcevo.report.figures.style import (
     scale,
     text_width,
 )
-from hpcevo.report.layout import Sheet, arrangement_name, value_text
+from hpcevo.report.groups import Sheet
+from hpcevo.report.names import arrangement_name, value_text
 from hpcevo.report.tables import measure_title
 
 MOST_RUNNING = 4
@@ -52,7 +54,7 @@ def _draw_bars(axes: Axes, results: list[CellResult], places: list[int], timed: 
     else:  # fitness has no zero for a bar to start from
         axes.scatter(mean, places, 20, colours, edgecolors="black", linewidths=0.5, zorder=3)
     for result, x, y in zip(results, np.fmax(mean, high), places, strict=True):
-        mark = "≥" * result.summary.capped + _MARKS.get(result.verdict or "", "")
+        mark = numbers.at_least(_MARKS.get(result.verdict or "", ""), result.summary.capped)
         if mark and np.isfinite(x):
             axes.text(x, y, f"\N{NO-BREAK SPACE}{mark}", va="center", size=6.5)
 
@@ -88,8 +90,7 @@ def bars(sheet: Sheet, analysis: Analysis) -> Figure:
     return figure
 
 
-def _axis_positions(axes: Axes, results: Sequence[CellResult], axis: str) -> dict[CellResult, float]:
-    values = [result.cell.parameters[axis] for result in results]
+def _axis_positions(axes: Axes, results: Sequence[CellResult], values: list[Any]) -> dict[CellResult, float]:
     if all(type(value) in (int, float) for value in values):
         scale(axes, "x", values, span=20)
         if len(set(values)) <= 5:
@@ -118,7 +119,9 @@ def along_axis(
         )
     figure, panels = panel_grid(title, list(lines), (axis, f"mean {numbers.measure_name(analysis)}"), legend)
     scale(panels[0], "y", _estimates(results)[0], bins=5)
-    positions = _axis_positions(panels[0], results, axis)
+    positions = _axis_positions(
+        panels[0], results, [analysis.manifest.parameter(r.cell, axis) for r in results]
+    )
     for axes, panel in zip(panels, lines.values(), strict=True):
         for name, unordered in panel.items():
             line = sorted(unordered, key=positions.__getitem__)
@@ -133,7 +136,7 @@ def along_axis(
 def _draw_running(axes: Axes, result: CellResult, index: int) -> np.ndarray:
     count = len(result.sample)
     seeds = np.unique(np.geomspace(min(20, max(2, count // 4)), count, 30).round().astype(int))
-    mean, low, high = plottable([mean_estimate(result.sample, size) for size in seeds]).T
+    mean, low, high = plottable([mean_intervals([result.sample], size)[0] for size in seeds]).T
     axes.fill_between(seeds, low, high, color=line_style(index)["color"], alpha=0.15, linewidth=0)
     axes.plot(seeds, mean, **line_style(index))
     return np.array([seeds, mean])

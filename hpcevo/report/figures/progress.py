@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from hpcevo.analysis.sweep import Analysis, CellResult
+from hpcevo.analysis.results import Analysis, CellResult
 from hpcevo.analysis.traces import Convergence
 from hpcevo.report.figures.style import line_style, literal, panel_grid, plottable, scale
-from hpcevo.report.layout import Sheet
+from hpcevo.report.groups import Sheet
 
 MOST_BANDS = 3
 """More of them in one panel would hide each other."""

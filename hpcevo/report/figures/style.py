@@ -12,12 +12,14 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from hpcevo.report.layout import printable
+from hpcevo.report.names import printable
 
 WIDTH = 7.0
 """In inches, like all lengths here."""
 LETTER = 0.066
 LINE = 0.15
+MOST_POINTS = 60
+"""On one line."""
 # Okabe and Ito's colours, with a dark grey in the place of their faint yellow.
 COLOURS = ("#000000", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777")
 _DASHES = (
@@ -113,6 +115,13 @@ def plottable(values: Any) -> np.ndarray:
     return np.where(np.abs(array) < 1e200, array, np.nan)
 
 
+def thinned[T](points: Sequence[T]) -> Sequence[T]:
+    """At most MOST_POINTS of them, evenly spaced, with both ends."""
+    if len(points) <= MOST_POINTS:
+        return points
+    return [points[place] for place in np.linspace(0, len(points) - 1, MOST_POINTS).round().astype(int)]
+
+
 def _legend_shape(labels: Sequence[str]) -> tuple[int, int]:
     rows = math.ceil(len(labels) / max(1, int(WIDTH / (text_width(labels) + 0.6))))
     return rows, math.ceil(len(labels) / max(rows, 1))
@@ -134,7 +143,7 @@ def panel_grid(
     legend_rows, legend_columns = _legend_shape(keys)
     titles = [literal(name, int((WIDTH - left) / columns / LETTER) - 1, 3) for name in names]
     heads = LINE * max(len(title.splitlines()) for title in titles)
-    top, gap, bottom = 0.32 + heads, 0.17 + heads, 0.5 + 0.17 * legend_rows + 0.08 * bool(legend)
+    top, gap, bottom = 0.32 + heads, 0.17 + heads, 0.58 + 0.17 * legend_rows if legend else 0.5
     total = top + rows * height + (rows - 1) * gap + bottom
     figure = Figure((WIDTH, total))
     margins = {"left": left / WIDTH, "right": 0.975, "top": 1 - top / total, "bottom": bottom / total}

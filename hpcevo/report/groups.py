@@ -1,64 +1,12 @@
 """Arranges cells by problem and setting, with slots as rows and generators as columns."""
 
-import json
-import unicodedata
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from hpcevo.analysis.design import changes
-from hpcevo.analysis.samples import setting
-from hpcevo.analysis.sweep import Analysis, CellResult
-from hpcevo.core.manifest import Cell, Manifest
-
-
-def grouped[T, K: Hashable](items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    """In the order in which they first appear."""
-    groups: dict[K, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
-
-
-def printable(text: str) -> str:
-    """A user's text without control characters, which steer terminals and are not allowed in SVG."""
-    if text.isprintable():
-        return text
-    return "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in text)
-
-
-def value_text(value: Any) -> str:
-    """A parameter's value, cut short if it is as long as a grammar."""
-    text = printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
-    return text if len(text) <= 100 else f"{text[:60]}…{text[-30:]}"
-
-
-def setting_name(cell: Cell, axes: Sequence[str]) -> str:
-    return ", ".join(f"{axis} = {value_text(cell.parameters.get(axis))}" for axis in axes)
-
-
-def place_name(cell: Cell, manifest: Manifest) -> str:
-    """The problem, and the setting if there are several."""
-    return printable(cell.problem) + (f" with {setting_name(cell, manifest.axes)}" if manifest.axes else "")
-
-
-def _seeded_note(cell: Cell, manifest: Manifest, implied: Iterable[str]) -> str:
-    if manifest.seeding != "varied" or set(cell.seeded) == set(implied):
-        return ""
-    return f" (seeding {'all' if len(cell.seeded) == len(cell.generators) else ', '.join(cell.seeded)})"
-
-
-def arrangement_name(cell: Cell, manifest: Manifest) -> str:
-    """Which generators are where, as in `minstd in mutation and randu in init`."""
-    changed = changes(cell, manifest.baseline)
-    if not changed:
-        return printable(manifest.baseline) + _seeded_note(cell, manifest, cell.generators)
-    name = " and ".join(f"{label} in {slot}" for slot, label in changed.items())
-    if cell.slot == "all":
-        name = f"{cell.generator} in every slot"
-    return printable(name) + _seeded_note(
-        cell, manifest, changed if len(changed) == 1 or cell.slot == "all" else ()
-    )
+from hpcevo.analysis.grouping import grouped
+from hpcevo.analysis.results import CellResult
+from hpcevo.core.manifest import Manifest
+from hpcevo.report.names import arrangement_name, own_axes, place_name, seeded_note, setting_name
 
 
 def merged_labels(rows: Iterable[Mapping[str, CellResult]]) -> list[str]:
@@ -99,27 +47,26 @@ class Group:
 
 
 def _rows(results: list[CellResult], manifest: Manifest) -> dict[str, dict[str, CellResult]]:
-    slots = [*manifest.slots, "all"]
+    slots = [*results[0].cell.generators, "all"]
     rows: dict[str, dict[str, CellResult]] = {}
     for result in sorted(
         (r for r in results if r.cell.slot in slots), key=lambda r: slots.index(r.cell.slot)
     ):
         cell = result.cell
         implied = cell.generators if cell.slot == "all" else [cell.slot]
-        row = rows.setdefault(cell.slot + _seeded_note(cell, manifest, implied), {})
+        row = rows.setdefault(cell.slot + seeded_note(cell, manifest, implied), {})
         if result.baseline:
             row[manifest.baseline] = result.baseline
         row[cell.generator] = result
     return rows
 
 
-def make_groups(analysis: Analysis) -> list[Group]:
-    manifest = analysis.manifest
+def make_groups(cells: Iterable[CellResult], manifest: Manifest) -> list[Group]:
     problems = {label: place for place, label in enumerate(manifest.problems)}
-    ordered = sorted(analysis.cells, key=lambda result: problems[result.cell.problem])
+    ordered = sorted(cells, key=lambda result: problems[result.cell.problem])
     return [
         Group(place_name(results[0].cell, manifest), results, _rows(results, manifest))
-        for results in grouped(ordered, lambda result: setting(result.cell)).values()
+        for results in grouped(ordered, lambda result: result.setting).values()
     ]
 
 
@@ -154,7 +101,7 @@ def make_sheets(groups: Sequence[Group], manifest: Manifest) -> list[Sheet]:
     """One for a group's slots and one for its combinations, or one for all settings of a baseline alone."""
     sheets = []
     for problem, own in by_problem(groups).items():
-        lone = {setting_name(g.cells[0].cell, manifest.axes): g.cells[0] for g in own if g.is_lone}
+        lone = {setting_name(g.cells[0].cell, manifest): g.cells[0] for g in own if g.is_lone}
         sheets += [Sheet(problem, {"": lone})] if lone else []
         sheets += [
             Sheet(group.title + suffix, panels)
@@ -168,11 +115,12 @@ def make_sheets(groups: Sequence[Group], manifest: Manifest) -> list[Sheet]:
 def axis_lines(
     groups: Sequence[Group], axis: str, manifest: Manifest
 ) -> dict[str, dict[str, list[CellResult]]]:
-    """One problem's lines along an axis, by panel and label. The other axes make panels, or else lines."""
-    others = [other for other in manifest.axes if other != axis]
+    """One problem's lines along an axis, by panel and label. Other factors make panels, or else lines."""
     lines: dict[str, dict[str, list[CellResult]]] = {}
     for group in groups:
-        rest = setting_name(group.cells[0].cell, others)
+        if axis not in own_axes(group.cells[0].cell, manifest):
+            continue
+        rest = setting_name(group.cells[0].cell, manifest, without=axis)
         for suffix, panels in _panels(group, manifest):
             for slot, cells in panels.items():
                 title = "" if group.is_lone else ", ".join(filter(None, [slot or suffix[2:], rest]))

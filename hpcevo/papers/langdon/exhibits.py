@@ -1,8 +1,8 @@
 """The report's sections on random programs: the paper's two figures, and a test of each generator."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from hpcevo.algorithms.base import Exhibit
-from hpcevo.algorithms.random_programs.theory import Walk
+from hpcevo.algorithms.random_programs import RandomPrograms
+from hpcevo.analysis.grouping import grouped
+from hpcevo.analysis.intervals import mcdiarmid_gap
+from hpcevo.papers.langdon.theory import Walk
 from hpcevo.problems.machine import Machine
+from hpcevo.report.exhibits import Evidence
 from hpcevo.report.figures.style import COLOURS, MARKERS, WIDTH, literal
 
 FALSE_ALARM = 0.001
@@ -25,8 +29,8 @@ DECIMALS = 12
 
 
 @dataclass(frozen=True)
-class Sample:
-    """One cell's runs."""
+class Measured:
+    """The distances that one cell's runs measured."""
 
     machine: Machine
     slot: str
@@ -45,21 +49,23 @@ class Sample:
         return Walk(self.machine.model, self.machine.writable, self.machine.outputs)
 
 
-def _samples(runs: pd.DataFrame, cells: pd.DataFrame, read: Callable[[str], list[Any]]) -> list[Sample]:
+def _samples(runs: pd.DataFrame, cells: pd.DataFrame, read: Callable[[str], list[Any]]) -> list[Measured]:
     lengths, distances = read("lengths"), read("distances")
     complete = runs.status.isin(["solved", "limit"]).to_numpy()
     samples = []
+    records = cells.to_dict("records")
     for index, places in sorted(runs.groupby("cell").indices.items()):
         if rows := places[complete[places]].tolist():
-            cell = cells.loc[index]
-            options = dict(cell.problem_options)
-            sample = Sample(
-                Machine(label=cell.problem, model=options.pop("name"), **options),
-                cell.slot,
-                cell.generator,
-                cell.parameters["programs"],
+            cell = records[index]
+            options = dict(cell["problem_options"])
+            all_seeded = "seeded" not in cell or len(cell["seeded"].split("+")) == len(RandomPrograms.slots)
+            sample = Measured(
+                Machine(label=cell["problem"], model=options.pop("name"), **options),
+                cell["slot"],
+                cell["generator"],
+                cell["parameters"]["programs"],
                 rows,
-                len(rows) if len(cell.get("seeded", "++").split("+")) == 3 else 1,
+                len(rows) if all_seeded else 1,
                 lengths[rows[0]].tolist(),
                 np.mean([distances[row] for row in rows], axis=0),
             )
@@ -67,14 +73,20 @@ def _samples(runs: pd.DataFrame, cells: pd.DataFrame, read: Callable[[str], list
     return samples
 
 
-def _check(sample: Sample, comparisons: int) -> dict[str, Any]:
+@lru_cache(maxsize=64)
+def _expected(walk: Walk, lengths: tuple[int, ...], programs: int) -> np.ndarray:
+    """All the generators at one setting share it."""
+    return walk.expected(lengths, programs)
+
+
+def _check(sample: Measured, comparisons: int) -> dict[str, Any]:
     """Compare the distances with their exact means, at the length where they are furthest apart.
 
     One program moves a run's distance by at most 1/programs. McDiarmid's inequality then limits the noise,
     with no assumption about its distribution.
     """
-    expected = sample.walk.expected(sample.lengths, sample.programs)
-    allowed = math.sqrt(math.log(2 * comparisons / FALSE_ALARM) / (2 * sample.programs * sample.independent))
+    expected = _expected(sample.walk, tuple(sample.lengths), sample.programs)
+    allowed = mcdiarmid_gap(sample.programs * sample.independent, FALSE_ALARM / comparisons)
     gaps = np.abs(sample.distances - expected)
     worst = int(gaps.argmax())
     return {
@@ -91,7 +103,7 @@ def _check(sample: Sample, comparisons: int) -> dict[str, Any]:
     }
 
 
-def _generator_test(samples: list[Sample]) -> Exhibit:
+def _generator_test(samples: list[Measured]) -> Exhibit:
     comparisons = sum(len(sample.lengths) for sample in samples)
     checks = [_check(sample, comparisons) for sample in samples]
     flagged = [check for check in checks if check["verdict"] == "flagged"]
@@ -113,7 +125,7 @@ def _generator_test(samples: list[Sample]) -> Exhibit:
     )
 
 
-def _draw_distances(axes: Axes, samples: list[Sample]) -> None:
+def _draw_distances(axes: Axes, samples: list[Measured]) -> None:
     floors = [sample.walk.noise_floor(sample.programs) for sample in samples]
     for sample, floor, colour, marker in zip(samples, floors, COLOURS, MARKERS, strict=False):
         style: dict[str, Any] = {"color": colour, "linewidth": 0.8}
@@ -128,17 +140,15 @@ def _draw_distances(axes: Axes, samples: list[Sample]) -> None:
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def _output_exhibit(samples: list[Sample]) -> Exhibit:
+def _output_exhibit(samples: list[Measured]) -> Exhibit:
     models = list(dict.fromkeys(sample.machine.model for sample in samples))
     figure = Figure(figsize=(WIDTH, 2.3 * len(models) + 0.4), layout="constrained")
     for model, (axes,) in zip(models, figure.subplots(len(models), squeeze=False), strict=True):
         _draw_distances(axes, [sample for sample in samples if sample.machine.model == model][:MOST_LINES])
         axes.set_title(f"The {model} machine")
-    styles = {"sampled": ".", "exact": "-", "upper bound": "--", "noise floor": ":"}
-    keys = [
-        Line2D([], [], color="grey", label=label, ls=style.strip("."), marker="." * (style == "."))
-        for label, style in styles.items()
-    ]
+    styles = {"exact": "-", "upper bound": "--", "noise floor": ":"}
+    keys = [Line2D([], [], color="grey", label="sampled", ls="", marker=".")]
+    keys += [Line2D([], [], color="grey", label=label, ls=style) for label, style in styles.items()]
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
     table = pd.DataFrame(
         {
@@ -155,7 +165,7 @@ def _output_exhibit(samples: list[Sample]) -> Exhibit:
     return Exhibit("output-convergence", "Convergence of outputs", figure=figure, table=table.round(DECIMALS))
 
 
-def _draw_functions(axes: Axes, sample: Sample, shares: np.ndarray) -> None:
+def _draw_functions(axes: Axes, sample: Measured, shares: np.ndarray) -> None:
     always_on = shares.shape[1] - 1
     named = {0: ("always off", "-"), always_on: ("always on", "--"), always_on & 0xAAAA: ("identity D0", "-")}
     others = [table for table in np.argsort(-shares.sum(axis=0)) if table not in named][:64]
@@ -169,7 +179,7 @@ def _draw_functions(axes: Axes, sample: Sample, shares: np.ndarray) -> None:
     axes.set_title(literal(sample.machine.label, 30))
 
 
-def _function_exhibit(samples: list[Sample], counts: list[np.ndarray]) -> Exhibit:
+def _function_exhibit(samples: list[Measured], counts: list[np.ndarray]) -> Exhibit:
     """The figure is of the smallest memory, as the paper's is."""
     least = min(sample.machine.memory for sample in samples)
     figure = Figure(figsize=(WIDTH, 3.0), layout="constrained")
@@ -190,22 +200,17 @@ def _function_exhibit(samples: list[Sample], counts: list[np.ndarray]) -> Exhibi
     return Exhibit("function-convergence", "Convergence of functions", findings, figure)
 
 
-def program_exhibits(
-    runs: pd.DataFrame, cells: pd.DataFrame, read: Callable[[str], list[Any]]
-) -> list[Exhibit]:
+def program_exhibits(evidence: Evidence) -> list[Exhibit]:
     """The figures show each problem's longest programs from the baseline generator."""
-    samples = _samples(runs, cells, read)
+    samples = _samples(evidence.runs, evidence.cells, evidence.read)
     if not samples:
         return []
     chosen = [
-        max(
-            (sample for sample in samples if sample.machine.label == label),
-            key=lambda sample: (sample.slot == "baseline", sample.lengths[-1], sample.programs),
-        )
-        for label in dict.fromkeys(sample.machine.label for sample in samples)
+        max(own, key=lambda sample: (sample.slot == "baseline", sample.lengths[-1], sample.programs))
+        for own in grouped(samples, lambda sample: sample.machine.label).values()
     ]
     exhibits = [_generator_test(samples), _output_exhibit(chosen)]
     if computing := [s for s in chosen if s.machine.model == "boolean" and s.machine.inputs]:
         computing.sort(key=lambda sample: sample.machine.memory)
-        exhibits.append(_function_exhibit(computing, read("function_counts")))
+        exhibits.append(_function_exhibit(computing, evidence.read("function_counts")))
     return exhibits

@@ -1,20 +1,17 @@
 """The canonical genetic algorithm of Tsoy's study of population sizes."""
 
 import dataclasses
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from annotated_types import Interval
 
-from hpcevo.algorithms.base import Algorithm, Exhibit, Outcome
+from hpcevo.algorithms.base import Algorithm, Outcome
 from hpcevo.core.errors import InputError
 from hpcevo.core.record import Column
 from hpcevo.problems.objective import Objective
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from hpcevo.algorithms.observer import Observer
     from hpcevo.core.files import JobFiles
     from hpcevo.generators.streams import Streams
@@ -104,11 +101,3 @@ class CanonicalGa(Algorithm):
         solution = str((point.astype(int) if problem.binary else point).tolist())
         extra = {"best_generation": population.best_generation}
         return Outcome(solved, generation, generation * p.population, best, solution, extra)
-
-    @classmethod
-    def exhibits(
-        cls, runs: pd.DataFrame, cells: pd.DataFrame, read: Callable[[str], list[Any]]
-    ) -> list[Exhibit]:
-        from hpcevo.algorithms.ga.exhibits import population_exhibits
-
-        return population_exhibits(runs, cells)

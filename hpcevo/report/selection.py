@@ -1,0 +1,66 @@
+"""What comes first, and what a sweep that is too large to read whole shows at all."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from hpcevo.analysis.results import Analysis, CellResult, Judged
+
+MOST_CELLS = 1000
+MOST_PROBLEMS = 100
+"""A sweep with more of either gets a short page."""
+
+
+class Limits(NamedTuple):
+    """The most that a page shows."""
+
+    figures: int
+    """Of one kind."""
+    axes: int
+    """Swept parameters that have figures."""
+    panels: int
+    rows: int
+    """In a table of levels."""
+
+
+FULL, SHORT = Limits(figures=24, axes=24, panels=16, rows=1000), Limits(figures=2, axes=3, panels=4, rows=50)
+_SHORT_CELLS, _SHORT_PROBLEMS, _SHORT_ARRANGEMENTS = 100, 8, 12
+
+
+def is_large(analysis: Analysis) -> bool:
+    return len(analysis.cells) > MOST_CELLS or len(analysis.manifest.problems) > MOST_PROBLEMS
+
+
+def _doubt(result: Judged) -> tuple[bool, float, float]:
+    if not (test := result.comparison):
+        return True, math.inf, 0
+    size = test.effect.value or 0
+    if test.basis == "ratio" and size:
+        size = math.log(size)
+    return not test.differs, test.p, -abs(size)
+
+
+def clearest_first[T: Judged](results: Iterable[T]) -> list[T]:
+    return sorted(results, key=_doubt)
+
+
+def shown_cells(analysis: Analysis) -> list[CellResult]:
+    """All of them; or of a large sweep, those with the clearest differences and what they are set against."""
+    if not is_large(analysis):
+        return analysis.cells
+    shown: set[CellResult] = set()
+    problems: set[str] = set()
+    arrangements: set[tuple[str, str]] = set()
+    for result in clearest_first(sorted(analysis.cells, key=lambda result: not result.sample)):
+        problem, arrangement = result.cell.problem, (result.cell.slot, result.cell.generator)
+        if (
+            len(problems | {problem}) > _SHORT_PROBLEMS
+            or len(arrangements | {arrangement}) > _SHORT_ARRANGEMENTS
+        ):
+            continue
+        problems.add(problem)
+        arrangements.add(arrangement)
+        shown.update(each for each in (result, result.baseline, *(result.singles or ())) if each)
+        if len(shown) >= _SHORT_CELLS:
+            break
+    return sorted(shown, key=lambda result: result.index)

@@ -1,0 +1,188 @@
+"""Each factor's verdicts, as sentences and as tables."""
+
+from collections.abc import Sequence
+
+from hpcevo.analysis.comparison import Comparison
+from hpcevo.analysis.design import GENERATOR, factor_name
+from hpcevo.analysis.grouping import grouped
+from hpcevo.analysis.results import Analysis, LevelResult
+from hpcevo.core.factors import ALGORITHM, Factor
+from hpcevo.core.plural import count
+from hpcevo.report import numbers
+from hpcevo.report.names import factor_names, level_name, printable, value_text
+from hpcevo.report.selection import clearest_first
+from hpcevo.report.tables import Entry, Table, make_table
+
+MOST_SENTENCES = 3
+"""On one factor."""
+MOST_COLUMNS = 8
+"""With more problems, an overview has only their pool."""
+
+
+def reported(analysis: Analysis) -> dict[Factor, list[LevelResult]]:
+    """Each factor's results, without those of generators that only repeat one cell's verdict."""
+    factors = dict(analysis.factors)
+    if GENERATOR in factors:
+        factors[GENERATOR] = [result for result in factors[GENERATOR] if len(result.matches) > 1]
+    return {factor: results for factor, results in factors.items() if results}
+
+
+def shows_effect(result: LevelResult) -> bool:
+    """An effect that depends on another factor is an effect, even if it cancels in the pool."""
+    return result.comparison is not None and (result.differs or bool(result.comparison.depends_on))
+
+
+def matters(analysis: Analysis, factor: Factor) -> bool:
+    if factor == GENERATOR and any(result.differs for result in analysis.cells):
+        return True
+    return any(map(shows_effect, analysis.factors.get(factor, [])))
+
+
+def _subject(factor: Factor) -> str:
+    return f"the {factor.kind}" if factor in (ALGORITHM, GENERATOR) else printable(factor_name(factor))
+
+
+def _effect_sentence(analysis: Analysis, result: LevelResult, test: Comparison) -> str:
+    level, reference = level_name(result, analysis.manifest), value_text(result.contrast.reference)
+    if result.factor.kind == "parameter":
+        level = f"{_subject(result.factor)} = {level}"
+    if result.problem is None:
+        problems = {analysis.cells[match[0]].cell.problem for match in result.matches}
+        where = f"Over {count(len(problems), 'problem')}"
+    else:
+        where = f"On {printable(result.problem)}"
+    if not test.differs:
+        return (
+            f"{where}, the effect of {level} against {reference} depends on {factor_names(test.depends_on)}."
+        )
+    remarks = [numbers.evidence([test])]
+    if test.within_margin:
+        remarks.append("within the margin")
+    sentence = f"{where}, {level} is {test.verdict} than {reference}: {numbers.effect_text(test)}"
+    sentence = ", ".join([sentence, *remarks]) + "."
+    if test.depends_on:
+        sentence += f" The effect depends on {factor_names(test.depends_on)}."
+    return sentence
+
+
+def _no_effect_sentence(analysis: Analysis, factor: Factor, results: Sequence[LevelResult]) -> str:
+    subject = _subject(factor)
+    judged = [result.comparison for result in results if result.comparison]
+    if not judged and (obstacle := results[0].obstacle):
+        return f"There is no verdict on {subject}: {obstacle.value}."
+    if len(judged) == len(results) and all(test.verdict == "equivalent" for test in judged):
+        if all(test.identical for test in judged) or not analysis.margin:
+            return f"Changing {subject} changes nothing: each run ends exactly as its partner does."
+        return f"All levels of {subject} are equivalent within {numbers.margin_text(analysis)}."
+    return f"No level of {subject} is shown to differ from {value_text(results[0].contrast.reference)}."
+
+
+def sentences(analysis: Analysis, factor: Factor, results: Sequence[LevelResult]) -> list[str]:
+    """The clearest effects of one factor. A problem is named only where it departs from the pool."""
+    telling = [
+        result
+        for result in results
+        if shows_effect(result) and not (result.overall and result.overall.verdict == result.verdict)
+    ]
+    telling = sorted(clearest_first(telling), key=lambda result: result.overall is not None)
+    if telling:
+        return [_effect_sentence(analysis, r, r.comparison) for r in telling[:MOST_SENTENCES] if r.comparison]
+    if matters(analysis, factor):  # single cells show it, and they have sentences of their own
+        return []
+    return [_no_effect_sentence(analysis, factor, results)]
+
+
+def withheld(analysis: Analysis) -> list[str]:
+    """Why some levels of a factor have no verdict. For generators, the caveats on cells say that."""
+    notes = []
+    for factor, results in analysis.factors.items():
+        if factor != GENERATOR and any(result.comparison for result in results):
+            for obstacle, own in grouped(results, lambda result: result.obstacle).items():
+                if obstacle:
+                    amount = count(len(own), "comparison")
+                    notes.append(f"There is no verdict in {amount} of {_subject(factor)}: {obstacle.value}.")
+    return notes
+
+
+def _verdict(result: LevelResult | None, with_effect: bool) -> Entry:
+    if result is None:
+        return Entry("")
+    if not (test := result.comparison):
+        return Entry("no verdict")
+    notes = []
+    if test.identical:
+        notes.append("identical runs")
+    elif with_effect:
+        notes.append(numbers.effect_text(test, bounds=False))
+    notes += [f"depends on {factor_names([factor])}" for factor in test.depends_on]
+    return Entry(test.verdict, test.verdict, notes)
+
+
+def _keys(analysis: Analysis, result: LevelResult) -> dict[str, str]:
+    # The space keeps a heading apart from a problem or a column of the same name.
+    level = {f"{factor_name(result.factor)} ": level_name(result, analysis.manifest)}
+    return level | {"against ": value_text(result.contrast.reference)}
+
+
+def _title(analysis: Analysis, results: Sequence[LevelResult]) -> str:
+    tests = [result.comparison for result in results if result.comparison and not result.overall]
+    pooled = dict.fromkeys(factor for test in tests for factor in test.p_dependence)
+    title = f"The effect of {_subject(results[0].factor)} on {numbers.measure_name(analysis)}"
+    return f"{title}, pooled over {factor_names(pooled)}" if pooled else title
+
+
+def _shortened(title: str, shown: int, total: int) -> str:
+    return title if shown >= total else f"{title}: the clearest {shown:,} of {total:,} rows"
+
+
+def overview(analysis: Analysis, results: Sequence[LevelResult], most_rows: int) -> Table:
+    """One factor's verdicts, with its levels as rows and the problems as columns."""
+    levels = list(grouped(results, lambda result: repr(result.contrast)).values())
+    title = _shortened(_title(analysis, results), most_rows, len(levels))
+    if len(levels) > most_rows:
+        own = {result: level for level in levels for result in level}
+        levels = list({id(own[result]): own[result] for result in clearest_first(results)}.values())[
+            :most_rows
+        ]
+    problems = list(dict.fromkeys(result.problem for level in levels for result in level))
+    problems.sort(key=lambda problem: problem is None)
+    if len(problems) > MOST_COLUMNS + 1:
+        problems = [None] if None in problems else problems[:MOST_COLUMNS]
+    rows: list[dict[str, str | Entry]] = []
+    for level in levels:
+        found = {result.problem: result for result in level}
+        verdicts = {name or "all problems": _verdict(found.get(name), True) for name in problems}
+        rows.append({**_keys(analysis, level[0]), **verdicts})
+    return make_table(f"verdicts-{factor_name(results[0].factor)}", title, rows, 2)
+
+
+def tests_table(analysis: Analysis, results: Sequence[LevelResult], most_rows: int) -> Table:
+    """One factor's tests, with a row for each level on each problem."""
+    title = _shortened(_title(analysis, results), most_rows, len(results))
+    if len(results) > most_rows:
+        results = sorted(clearest_first(results), key=lambda result: result.overall is not None)[:most_rows]
+    rows: list[dict[str, str | Entry]] = []
+    for result in results:
+        test = result.comparison
+        rows.append(
+            {
+                **_keys(analysis, result),
+                "problem": result.problem or "all",
+                "verdict": _verdict(result, with_effect=False),
+                "effect (95% interval)": numbers.effect_text(test) if test else numbers.NONE,
+                "adjusted p": numbers.p_value(test.p_adjusted if test else None),
+            }
+        )
+    return make_table(f"tests-{factor_name(results[0].factor)}", title, rows, 3)
+
+
+def legend(results: Sequence[LevelResult]) -> str:
+    """Explains the effects that these results have."""
+    meanings = {
+        "ratio": "An effect of 2× is twice the reference's mean generations.",
+        "difference": "A plain number is the difference in mean fitness.",
+        "success": "“Solved” is the difference in the success rate.",
+        "wins": "“Won” is the share of paired runs that the level wins, less the share that it loses.",
+    }
+    bases = {result.comparison.basis for result in results if result.comparison}
+    return " ".join(meaning for basis, meaning in meanings.items() if basis in bases)
