@@ -39,7 +39,7 @@ def home_of(value: FunctionType | type) -> ModuleType | None:
 
 
 def _is_generated(name: str, member: Any) -> bool:
-    """Whether Python, `enum`, `namedtuple` or `dataclasses` put it into a class. Each version does so anew."""
+    """Whether Python, `enum`, `namedtuple` or `dataclasses` put it into a class. That varies by version."""
     if not name.startswith("_"):
         return False
     function = getattr(member, "__func__", member)
