@@ -7,7 +7,8 @@ from typing import Any
 import cloudpickle
 
 from hpcevo.core.identity.incidental import incidental
-from hpcevo.core.identity.pinning import HELD, Global, PinnedCode
+from hpcevo.core.identity.module_values import HELD, Global
+from hpcevo.core.identity.pinning import PinnedCode
 from hpcevo.core.identity.search import Search
 
 MOST_SENT_BYTES = 32 << 20

@@ -14,8 +14,8 @@ from uuid import UUID
 
 import psutil
 
+from hpcevo.core.identity.module_values import Global
 from hpcevo.core.identity.modules import Source
-from hpcevo.core.identity.pinning import Global
 
 _AFRESH = (
     "import sys; sys.path[:] = sys.argv[1:]; from hpcevo.core.identity.pinning import digest_afresh as d; d()"

@@ -5,6 +5,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
 from pathlib import Path
@@ -12,9 +13,13 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 from hpcevo.core.errors import InputError
-from hpcevo.core.identity.syntax import parse
 
 _LIBRARY_FOLDERS = (sysconfig.get_path("stdlib") + "/", str(Path(__file__).parents[2]) + "/")
+
+
+@lru_cache(maxsize=256)
+def parse(source: bytes | str) -> ast.Module:
+    return ast.parse(source)
 
 
 class Source(NamedTuple):

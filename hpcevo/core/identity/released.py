@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from hpcevo.core.identity.importing import running_sources
-from hpcevo.core.identity.modules import Source
-from hpcevo.core.identity.syntax import parse
+from hpcevo.core.identity.modules import Source, parse
 
 
 class _Python311Unparser(Unparser):

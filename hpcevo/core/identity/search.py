@@ -10,9 +10,9 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from hpcevo.core.identity.importing import find_sources, running_sources
-from hpcevo.core.identity.modules import Source
-from hpcevo.core.identity.pinning import HELD, Global
-from hpcevo.core.identity.syntax import parse, source_digest
+from hpcevo.core.identity.module_values import HELD, Global
+from hpcevo.core.identity.modules import Source, parse
+from hpcevo.core.identity.syntax import source_digest
 from hpcevo.core.identity.values import Hasher, held_by, home_of, own_members
 
 OWN_STATE = "its own code or state"

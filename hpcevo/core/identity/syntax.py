@@ -10,17 +10,14 @@ from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
+from hpcevo.core.identity.modules import parse
+
 _UNHASHED_FIELDS = ("ctx", "kind", "type_comment")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 
 def digest_text(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
-
-
-@lru_cache(maxsize=256)
-def parse(source: bytes | str) -> ast.Module:
-    return ast.parse(source)
 
 
 def _plain(node: Any) -> Any:
