@@ -4,10 +4,11 @@ Whole commands by the wall clock, from start-up to the stored results and their 
 `mpi4py.futures.MPIPoolExecutor` with the same run function, store and tables. It gets 3 ranks, because its
 master computes nothing.
 
-The simulated rows drive the real scheduler through a sweep of ten minutes. They take the master's CPU costs
-from real sweeps on 2 ranks, and the run times from a sample of `brandejsky-slots`, pooled by problem. Each is
-the least of three. They know nothing of a real network or of waiting for a shared file system, to which
-10,000 ranks write about 200 MB a second. Time lost is 100% less the efficiency.
+The simulated rows drive the real scheduler through a sweep of ten minutes. They take the run times from a
+sample of `brandejsky-slots`, pooled by problem. The master's CPU costs come from the real master and store,
+kept busy over MPI by a rank that answers for 500 workers with that sample's records. Each is the least of
+three. They know nothing of a real network, or of waiting for a shared file system. Time lost is 100% less the
+efficiency.
 """
 
 import json
@@ -17,7 +18,6 @@ from pathlib import Path
 
 import numpy as np
 
-from hpcevo.execute.scheduler import LARGEST_BATCH
 from hpcevo.store import Reader, finished_runs
 from tests.benchmarks.harness import HPCEVO, Row, measure_command
 from tests.benchmarks.simulated_cluster import Costs, RunCosts, efficiency
@@ -29,8 +29,9 @@ EXECUTOR = "MPIPoolExecutor"
 FREE = "tests.benchmarks.free_runs:Free"
 FREE_RUNS = 342_000
 REPEATS = 3
-COSTED_SEEDS = 12_000
-SINGLE_BATCHES = 10_000
+STUDY = "brandejsky-slots"
+REPORTED_RUNS = 200
+"""About what a worker finishes between two reports in that study."""
 
 
 def job(scratch, algorithm, seeds):
@@ -89,56 +90,58 @@ def free_runs(scratch, seeds):
 
 
 def ten_studies(scratch):
-    usage = ours(scratch, "brandejsky-slots", "--set", f"algorithm={FREE}", "--set", "seeds=20000", ranks=2)
+    usage = ours(scratch, STUDY, "--set", f"algorithm={FREE}", "--set", "seeds=20000", ranks=2)
     yield Row("master's memory", "3,420,000 free runs, from start to tables", "MB", usage.peak_mb, target=300)
 
 
-def timed_master(scratch, largest_batch, early, *job_and_overrides):
+def timed_master(scratch, path, *stand_in):
     program, report = (sys.executable, "-m", "tests.benchmarks.timed_master"), scratch / "figures.json"
-    mode = "early" if early else "late"
-    usage = command(*program, fresh(scratch), largest_batch, mode, report, *job_and_overrides, ranks=2)
-    return usage, *json.loads(report.read_text()).values()
+    usage = command(*program, report, path, fresh(scratch), *stand_in, ranks=2)
+    figures = json.loads(report.read_text())
+    return usage, figures["run"], figures["gather"]
 
 
-def run_costs(scratch, early):
-    """What a run costs the master until it is committed, and at the end."""
-    study = ("brandejsky-slots", f"algorithm={FREE}", f"seeds={COSTED_SEEDS}")
-    sweeps = [timed_master(scratch, LARGEST_BATCH, early, *study)[1:] for _ in range(REPEATS)]
-    runs = finished_runs(scratch / "out")
-    return RunCosts(*(min(part["cpu"] for part in parts) / runs for parts in zip(*sweeps, strict=True)))
+def busy_master(scratch, seeds, largest_batch, gathering):
+    """The figures of its loop and of its gather, in the cheapest of some sweeps."""
+    arguments = (STUDY, seeds, largest_batch, gathering, scratch / "sample")
+    sweeps = [timed_master(scratch, *arguments)[1:] for _ in range(REPEATS)]
+    return min(sweeps, key=lambda sweep: sweep[0]["cpu"] + sweep[1]["cpu"])
 
 
-def master_costs(scratch):
-    singly = [timed_master(scratch, 1, False, job(scratch, FREE, SINGLE_BATCHES)) for _ in range(REPEATS)]
-    return Costs(
-        start=min(usage.wall - loop["wall"] - gather["wall"] for usage, loop, gather in singly),
-        batch=min(loop["cpu"] + gather["cpu"] for _, loop, gather in singly) / SINGLE_BATCHES,
-        late=run_costs(scratch, early=False),
-        early=run_costs(scratch, early=True),
-    )
+def master_costs(scratch, start):
+    singly, _ = busy_master(scratch, 200, 1, "late")
+    batch = singly["cpu"] / singly["reports"]
+
+    def run_costs(gathering):
+        loop, gather = busy_master(scratch, 20_000, REPORTED_RUNS, gathering)
+        runs = finished_runs(scratch / "out")
+        return RunCosts((loop["cpu"] - batch * loop["reports"]) / runs, gather["cpu"] / runs)
+
+    return Costs(start, batch, run_costs("late"), run_costs("early"))
 
 
 def study_run_times(scratch):
     sweeps = []
     for _ in range(REPEATS):
-        ours(scratch, "brandejsky-slots", "--set", "seeds=2")
+        ours(scratch, STUDY, "--set", "seeds=2")
         with Reader(scratch / "out") as reader:
             runs, problems = reader.read(["cpu_seconds"]), reader.labels["problem"]
         sweeps.append(runs["cpu_seconds"])
+    (scratch / "out").rename(scratch / "sample")
     seconds = min(sweeps, key=np.sum)
     pooled = {problem: seconds[problems[runs["cell"]] == problem] for problem in set(problems)}
     return [pooled[problem] for problem in problems]
 
 
 def large_clusters(scratch):
-    _, idle, _ = timed_master(scratch, 1, False, job(scratch, "tests.benchmarks.free_runs:Asleep", 2))
+    usage, idle, gather = timed_master(scratch, job(scratch, "tests.benchmarks.free_runs:Asleep", 2))
     yield Row("master", "idle, on 2 ranks", "% of a core", 100 * idle["cpu"] / idle["wall"], target=5)
-    costs = master_costs(scratch)
+    run_times = study_run_times(scratch)
+    costs = master_costs(scratch, start=usage.wall - idle["wall"] - gather["wall"])
     yield Row("master", "a batch", "µs", costs.batch * 1e6)
     for when, each in (("at the end", costs.late), ("as it goes", costs.early)):
         yield Row("master", f"a run, committed; gathering {when}", "µs", each.commit * 1e6)
         yield Row("master", f"a run, after the last commit; gathering {when}", "µs", each.gather * 1e6)
-    run_times = study_run_times(scratch)
     yield Row("simulation's input", "the study's mean run", "ms", 1e3 * np.mean(run_times))
     for ranks in (100, 1000, 10_000):
         shares = efficiency(run_times, ranks, 600, costs)
