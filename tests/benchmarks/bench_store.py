@@ -39,7 +39,7 @@ getattr(pandas.DataFrame(runs), sys.argv[2])(sys.argv[3], index=False)
 def sample():
     study = Study.load(JOB)
     runner, cells = study.runner(), range(0, len(study.manifest.cells), 10)
-    return Block.from_records(runner.columns, cells, cells, [runner.run(cell, 0) for cell in cells])
+    return Block.from_records(study.manifest.columns, cells, cells, [runner.run(cell, 0) for cell in cells])
 
 
 def like_the_study(records, cells, seeds, chance):
