@@ -125,6 +125,21 @@ class Block:
             return blocks[0]
         return cls({name: _joined([block.columns[name] for block in blocks]) for name in blocks[0].columns})
 
+    @classmethod
+    def collect(cls, empty: Block, blocks: Iterable[Block], most: int) -> Block:
+        """Join up to `most` runs with the columns of `empty`, without ever holding the blocks all at once."""
+        ragged = {name: [column] for name, column in empty.columns.items() if isinstance(column, Ragged)}
+        flat = {name: np.empty(most, empty[name].dtype) for name in empty.columns if name not in ragged}
+        rows = 0
+        for block in blocks:
+            for name, column in flat.items():
+                column[rows : rows + len(block)] = block[name]
+            for name, parts in ragged.items():
+                parts.append(block[name])
+            rows += len(block)
+        joined = {name: _joined(parts) for name, parts in ragged.items()}
+        return cls({name: joined[name] if name in joined else flat[name][:rows] for name in empty.columns})
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Columns of one type travel as one array, because the master pays for each that it unpickles."""
         by_type: dict[np.dtype, list[str]] = defaultdict(list)

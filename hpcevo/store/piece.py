@@ -85,17 +85,20 @@ def no_runs(columns: Columns) -> Block:
     return _completed(Block({name: np.empty(0, dtype) for name, dtype in KEYS.items()}), columns)
 
 
+def overlapping(pieces: Iterable[Piece], first: Key, end: Key) -> list[Piece]:
+    return [piece for piece in pieces if piece.first < end and first < piece.end]
+
+
 def merged(pieces: Iterable[Piece], columns: Columns, first: Key = (0, 0), end: Key = END) -> Iterator[Block]:
     """Each run from `first` up to `end` once, by cell and then seed. The pieces come oldest first.
 
     Each piece is read once, when its first run is due, and its later runs wait in memory for their turn.
     """
-    wanted = [(age, piece) for age, piece in enumerate(pieces) if piece.first < end and first < piece.end]
-    queue = deque(sorted(wanted, key=lambda item: item[1].first))
+    queue = deque(sorted(enumerate(overlapping(pieces, first, end)), key=lambda item: item[1].first))
     waiting: list[Block] = []
     while queue:
-        # Reading as much as is waiting keeps the cost of sorting in proportion.
-        room, size = max(BLOCK_BYTES, sum(block.nbytes for block in waiting)), 0
+        # The more is waiting, the more is read at a time, or sorting would take quadratic time.
+        room, size = max(BLOCK_BYTES, sum(block.nbytes for block in waiting) // 4), 0
         while queue and size < room:
             age, piece = queue.popleft()
             block = _completed(piece.read_own(columns), columns)

@@ -17,7 +17,7 @@ from hpcevo.store.contents import Contents
 from hpcevo.store.labels import cell_labels, describe_cell
 from hpcevo.store.launch import Launch
 from hpcevo.store.layout import Layout
-from hpcevo.store.piece import END, Columns, merged, no_runs
+from hpcevo.store.piece import END, Columns, merged, no_runs, overlapping
 
 
 def finished_runs(directory: str | os.PathLike[str]) -> int:
@@ -97,7 +97,8 @@ class Reader:
     def between(self, columns: Iterable[str] | None, first: Key, end: Key) -> Block:
         """The same at once, for the runs from one cell and seed up to another."""
         chosen = self._columns(columns)
-        return Block.join(list(self._blocks(chosen, first, end)) or [text.decoded(no_runs(chosen))])
+        most = sum(spans.count(piece.stored) for piece in overlapping(self.contents.pieces, first, end))
+        return Block.collect(text.decoded(no_runs(chosen)), self._blocks(chosen, first, end), most)
 
     def read(self, columns: Iterable[str] | None = None) -> Block:
         """The same for every run."""

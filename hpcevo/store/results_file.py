@@ -57,16 +57,18 @@ class ResultsFile(Output):
         # This version of HDF5's format has checksums on its own structures.
         self._file = h5py.File(self._disk, "w", libver=("v110", "v110"))
 
-    def _create(self, path: str, dtype: Any, length: int) -> None:
-        """A dataset of about this length, whose chunks HDF5 allocates as it grows, and never touches."""
-        chunk = max(length // _CHUNKS, _LEAST_CHUNK)
+    def _allocated(self, path: str, dtype: Any, **shape: Any) -> h5py.h5d.DatasetID:
+        """A dataset whose space HDF5 allocates at once, and then leaves to us."""
         options = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
         options.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
         dtype, fill = (h5py.string_dtype(), "ifset") if dtype == "str" else (dtype, "never")
-        dataset = self._file.create_dataset(
-            path, (0,), dtype, maxshape=(None,), chunks=(chunk,), dcpl=options, fill_time=fill
-        )
-        self._datasets[path], self._chunks[path] = dataset.id, (chunk, [])
+        return self._file.create_dataset(path, dtype=dtype, dcpl=options, fill_time=fill, **shape).id
+
+    def _create(self, path: str, dtype: Any, length: int) -> None:
+        """An empty dataset that is to grow to about this length."""
+        chunk = max(length // _CHUNKS, _LEAST_CHUNK)
+        self._datasets[path] = self._allocated(path, dtype, shape=(0,), maxshape=(None,), chunks=(chunk,))
+        self._chunks[path] = chunk, []
 
     def begin(self, header: Frame, rows_a_piece: int) -> None:
         super().begin(header, rows_a_piece)
@@ -93,7 +95,8 @@ class ResultsFile(Output):
 
     def _write_whole(self, data: np.ndarray) -> int:
         self._regions += 1
-        return self._file.create_dataset(f"internal/{self._regions}", data=data).id.get_offset()
+        self._disk.seek(self._allocated(f"internal/{self._regions}", "uint8", shape=data.shape).get_offset())
+        return super()._write_whole(data)
 
     def _write_array(self, path: str, data: np.ndarray, item_size: int) -> list[Region]:
         dataset, (chunk, addresses) = self._datasets[path], self._chunks[path]
@@ -120,7 +123,6 @@ class ResultsFile(Output):
 
     def sync(self) -> None:
         """Make the pieces so far survive any crash. HDF5's own structures need not."""
-        self._file.flush()
         self._disk.check()
         os.fsync(self._disk.fileno())
 

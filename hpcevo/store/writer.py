@@ -2,8 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -327,10 +328,11 @@ class Writer:
                 return True
             runs = spans.count(contents.stored)
             results = self._begin_results(runs, sum(piece.size for piece in contents.pieces))
-            for block in merged(contents.pieces, self._columns):
-                if stop():
-                    return False
-                results.add(block)
+            with closing(_read_ahead(merged(contents.pieces, self._columns))) as blocks:
+                for block in blocks:
+                    if stop():
+                        return False
+                    results.add(block)
             self._finish_results(results)
         return True
 
@@ -369,3 +371,12 @@ class Writer:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _read_ahead(blocks: Iterator[Block]) -> Generator[Block]:
+    """Another thread makes each block while the last is in use."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = thread.submit(next, blocks, None)
+            yield block

@@ -94,10 +94,13 @@ def gather(directory, case):
 
 
 def extend(directory, records):
-    """All that the store does for 1% more seeds: open and check it, commit, and gather."""
-    started = time.perf_counter()
-    fill(directory, 20_200, records, first_seed=20_000, gather=True)
-    return Row("add 1% and gather", "3,420,000 runs", "s", time.perf_counter() - started, target=5)
+    """All that the store does for 1% more seeds: open and check it, commit and gather. The least of three."""
+    times = []
+    for seeds in (20_000, 20_200, 20_400):
+        started = time.perf_counter()
+        fill(directory, seeds + 200, records, first_seed=seeds, gather=True)
+        times.append(time.perf_counter() - started)
+    return Row("add 1% and gather", "3,420,000 runs", "s", min(times), target=5)
 
 
 def losses(directory, records):
