@@ -8,6 +8,7 @@ import signal
 import sys
 import time
 from ast import literal_eval
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -113,11 +114,11 @@ def test_a_kill_before_each_file_operation(tmp_path):
 @pytest.mark.parametrize("early", [False, True])
 def test_a_kill_of_a_writer_that_adds_cells(tmp_path, monkeypatch, early):
     monkeypatch.setattr(writing, "gathers_early", lambda workers, runs: early)
-    first, job, directory = manifest(seeds=2, vary=()), manifest(seeds=2), tmp_path / "sweep"
+    job, directory = manifest(seeds=2), tmp_path / "sweep"
     (tmp_path / "start").mkdir()
 
     def grow(tell):
-        with Writer(directory, first) as writer:
+        with Writer(directory, replace(job, cells=job.cells[:1])) as writer:
             for cell, seed in every_run(job):
                 if (cell, seed) == (1, 0):
                     writer.extend(job.cells[1:])
