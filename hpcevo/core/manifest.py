@@ -60,6 +60,8 @@ class ProblemInfo:
     code: dict[str, str] | None = None
     released: list[str] = field(default_factory=list)
     """As for an algorithm, in place of the fingerprint."""
+    optimum: float | None = None
+    """The best fitness, where it is known. Format 1 kept none."""
 
 
 @dataclass(frozen=True)

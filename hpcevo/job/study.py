@@ -100,7 +100,13 @@ def _describe_problems(problems: Mapping[str, Problem], notes: list[str]) -> dic
             continue
         options, symbols = json_values(problem.options), dict(problem.symbols())
         infos[label] = ProblemInfo(
-            fingerprint, problem.maximize, options, symbols, problem.code, list(problem.released)
+            fingerprint,
+            problem.maximize,
+            options,
+            symbols,
+            problem.code,
+            list(problem.released),
+            problem.optimum,
         )
     return infos
 

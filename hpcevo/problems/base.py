@@ -19,6 +19,8 @@ class Problem:
     """Matched with an algorithm's `problem_kind`."""
     label: str
     maximize: bool = False
+    optimum: float | None = None
+    """The best value, where it is known. A bound that no solution may reach is not one."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """Its name and resolved options, as JSON values, for reports and messages."""
     code: dict[str, str] | None = None

@@ -19,8 +19,6 @@ class Objective(Problem):
     kind = "objective"
     lower: np.ndarray
     upper: np.ndarray
-    optimum: float | None = None
-    """The best value, where it is known."""
     constrained: bool = False
     penalty: float | None = None
     """The score of an infeasible point, if it is not the worst possible."""
