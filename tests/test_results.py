@@ -73,3 +73,10 @@ def test_the_report_examples_run(tmp_path):
     subprocess.run(["sh", "-ec", examples("report.md", "sh")], cwd=tmp_path, check=True, timeout=180)
     assert {cell["runs"] for cell in json.loads((tmp_path / "cells.json").read_text())} == {5}
     assert list(tmp_path.glob("demo/report/figures/heat-map-*.pdf"))
+
+
+def test_the_compare_examples_run_and_their_page_has_every_field(tmp_path):
+    subprocess.run(["sh", "-ec", examples("compare.md", "sh")], cwd=tmp_path, check=True, timeout=180)
+    rows = json.loads((tmp_path / "rows.json").read_text())
+    assert [(row["level"], row["problem"]) for row in rows[:3]] == [(16, "onemax"), (16, "nlp"), (16, "all")]
+    assert [name for name in rows[0] if f"`{name}`" not in (DOCS / "compare.md").read_text()] == []

@@ -40,7 +40,9 @@ def factor_name(factor: Factor) -> str:
 
 
 def level_text(level: Any) -> str:
-    return level if isinstance(level, str) else json.dumps(level, ensure_ascii=False, default=str)
+    if type(level) in (str, int):
+        return str(level)
+    return json.dumps(level, ensure_ascii=False, default=str)
 
 
 def changes(cell: Cell, baseline: str) -> dict[str, str]:

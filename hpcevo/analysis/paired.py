@@ -47,11 +47,15 @@ def _p_between(above_lower: np.ndarray, below_upper: np.ndarray) -> np.ndarray:
 
 
 @np.errstate(all="ignore")
+def _student_interval(values: np.ndarray) -> np.ndarray:
+    mean, error = mean_and_error(values)
+    reach = t_quantile(sizes(values)) * error
+    return np.stack([mean, mean - reach, mean + reach], axis=-1)
+
+
 def difference_test(differences: np.ndarray) -> Result:
     """The mean difference, with Student's interval and test."""
-    mean, error = mean_and_error(differences)
-    reach = t_quantile(sizes(differences)) * error
-    return Result(np.stack([mean, mean - reach, mean + reach], axis=-1), _p_nonzero(differences))
+    return Result(_student_interval(differences), _p_nonzero(differences))
 
 
 def p_difference_within(differences: np.ndarray, lower: float, upper: float) -> np.ndarray:
@@ -85,34 +89,40 @@ def p_ratio_within(values: np.ndarray, reference: np.ndarray, margin: float) -> 
     return _p_between(values - (1 - margin) * reference, (1 + margin) * reference - values)
 
 
+def _have_one_size(scores: np.ndarray) -> np.ndarray:
+    """Whether all but the zeros do, as when each is a single win or loss."""
+    magnitudes = np.abs(np.nan_to_num(scores))
+    return ((magnitudes == 0) | (magnitudes == magnitudes.max(axis=-1, keepdims=True))).all(axis=-1)
+
+
 @np.errstate(all="ignore")
 def sign_p(scores: np.ndarray) -> np.ndarray:
     """The two-sided test that each seed's score is as likely to have the other sign.
 
-    Where all scores but the zeros have one size, it is the exact sign test. Otherwise it is the normal
-    approximation to the test by sign flips, z = Σs / √Σs², and never below the chance of all signs agreeing.
+    Where the scores have one size, it is the exact sign test. Otherwise it is the normal approximation to
+    the test by sign flips, z = Σs / √Σs², and never below the chance that all signs agree.
     """
     won, lost = (scores > 0).sum(axis=-1), (scores < 0).sum(axis=-1)
     exact = special.bdtr(np.minimum(won, lost), won + lost, 0.5)
-    magnitudes = np.abs(np.nan_to_num(scores))
-    one_size = ((magnitudes == 0) | (magnitudes == magnitudes.max(axis=-1, keepdims=True))).all(axis=-1)
-    normal = special.ndtr(-np.abs(np.nansum(scores, axis=-1)) / np.sqrt((magnitudes**2).sum(axis=-1)))
-    return np.minimum(1, 2 * np.where(one_size, exact, np.maximum(normal, 0.5 ** (won + lost))))
+    normal = special.ndtr(-np.abs(np.nansum(scores, axis=-1)) / np.sqrt(np.nansum(scores**2, axis=-1)))
+    return np.minimum(1, 2 * np.where(_have_one_size(scores), exact, np.maximum(normal, 0.5 ** (won + lost))))
 
 
 @np.errstate(all="ignore")
 def sign_test(scores: np.ndarray) -> Result:
-    """The mean of each seed's share won less its share lost, with Bonett and Price's interval.
+    """The mean of each seed's share won less its share lost.
 
-    Where a win is a seed that only one side solved, this is McNemar's test of two success rates.
+    The interval is Bonett and Price's where the scores have one size, and otherwise Student's. Where a win is
+    a seed that only one side solved, this is McNemar's test of two success rates.
     """
     count, total = sizes(scores), np.nansum(scores, axis=-1)
-    # The interval adds one win and one loss, each as large as the largest score.
-    largest = np.fmax.reduce(np.abs(scores), axis=-1)
-    squares = np.nansum(scores**2, axis=-1) + 2 * np.where(largest > 0, largest, 1) ** 2
+    # Bonett and Price add one win and one loss.
+    size = np.fmax.reduce(np.abs(scores), axis=-1)
+    squares = np.nansum(scores**2, axis=-1) + 2 * np.where(size > 0, size, 1) ** 2
     centre = total / (count + 2)
     reach = special.ndtri(1 - ALPHA / 2) * np.sqrt((squares / (count + 2) - centre**2) / (count + 2))
-    effect = np.stack([total / count, centre - reach, centre + reach], axis=-1)
+    counted = np.stack([total / count, centre - reach, centre + reach], axis=-1)
+    effect = np.where(_have_one_size(scores)[..., None], counted, _student_interval(scores))
     return Result(effect.clip(-1, 1), sign_p(scores))
 
 

@@ -1,11 +1,13 @@
 """An analysis as flat records of JSON values, one for each cell or for each level of a factor."""
 
+import math
 from typing import Any
 
 from hpcevo.analysis.comparison import Comparison
 from hpcevo.analysis.design import GENERATOR, factor_name
 from hpcevo.analysis.intervals import Estimate
 from hpcevo.analysis.results import Analysis, CellResult, Judged, LevelResult
+from hpcevo.core.manifest import Manifest
 from hpcevo.store.labels import cell_labels
 
 
@@ -57,11 +59,22 @@ def _interaction(test: Comparison | None) -> dict[str, Any]:
     }
 
 
+def _labels(manifest: Manifest) -> dict[str, list[Any]]:
+    """A swept parameter is None in the cells of an algorithm that lacks it."""
+    labels = {name: values.tolist() for name, values in cell_labels(manifest).items()}
+    for axis, name in manifest.axis_columns().items():
+        for place, (cell, value) in enumerate(zip(manifest.cells, labels[name], strict=True)):
+            lacks = axis not in cell.parameters and manifest.parameter(cell, axis) is None
+            if lacks or (isinstance(value, float) and math.isnan(value)):
+                labels[name][place] = None
+    return labels
+
+
 def cell_records(analysis: Analysis) -> list[dict[str, Any]]:
     """What a cell lacks is None, never NaN."""
     manifest = analysis.manifest
     combined = any(result.is_combination for result in analysis.cells)
-    labels = {name: values.tolist() for name, values in cell_labels(manifest).items()}
+    labels = _labels(manifest)
     records = []
     for result in analysis.cells:
         findings = {"measure": manifest.measure, **_summary(result), **_comparison(result)}

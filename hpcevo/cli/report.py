@@ -1,5 +1,6 @@
 """hpcevo report"""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -22,6 +23,8 @@ def command(
     ] = False,
 ) -> None:
     """Say which differences are real: tables here, and DIR/report.html with its figures."""
+    gc.set_threshold(100_000)  # the objects of many cells all stay in use, so collecting them finds nothing
+
     from hpcevo.analysis.reading import analyse_store
     from hpcevo.analysis.records import cell_records
     from hpcevo.store import Reader

@@ -12,7 +12,8 @@ from hpcevo.algorithms.base import Exhibit
 from hpcevo.analysis.grouping import grouped
 from hpcevo.analysis.intervals import mean_interval
 from hpcevo.report.exhibits import Evidence
-from hpcevo.report.figures.style import COLOURS, WIDTH, line_style, literal, plottable, thinned
+from hpcevo.report.figures.style import COLOURS, WIDTH, line_style, literal, plottable
+from hpcevo.report.selection import thinned
 
 MOST_PROBLEMS = 12
 MOST_LINES = len(COLOURS)

@@ -16,7 +16,7 @@ def _entry(entry: Entry) -> str:
     if entry.verdict in ("better", "worse"):
         text = rf"\textbf{{{text}}}"
     mark = f"$^{{{entry.mark.replace('−', '-')}}}$" if entry.mark else ""
-    return text + mark + (f" ({', '.join(entry.notes)})" if entry.notes else "")
+    return text + mark + (f" ({', '.join(entry.notes).translate(_ESCAPES)})" if entry.notes else "")
 
 
 def to_latex(table: Table) -> str:

@@ -20,6 +20,8 @@ def printable(text: str) -> str:
 
 
 def listing(words: Sequence[str]) -> str:
+    if any(", " in word for word in words):
+        return "; ".join(words)
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 

@@ -115,7 +115,7 @@ def effect_text(test: Comparison, bounds: bool = True) -> str:
         values, unit = [("+" if x > 0 else "") + number(x) for x in test.effect if x is not None], ""
     else:
         values = [f"{x:+.0%}" if abs(x) >= 0.1 else f"{x:+.1%}" for x in test.effect if x is not None]
-        unit = " solved" if test.basis == "success" else " won"
+        unit = " solved" if test.basis == "success" else " net wins"
     return values[0] + unit + (f" ({values[1]} to {values[2]})" if bounds and len(values) == 3 else "")
 
 

@@ -24,6 +24,8 @@ from hpcevo.store import Reader
 PAGE = "report.html"
 MOST_ROWS = 1000
 """Of one table on the page. Its files have all."""
+OPEN_FIGURES = 4
+"""Of one section. Its others are folded."""
 
 
 def _render(
@@ -53,6 +55,7 @@ def _render(
         omissions=maker.omissions,
         abridgement=maker.abridgement,
         most_rows=MOST_ROWS,
+        open_figures=OPEN_FIGURES,
         job=details.job_text(analysis.manifest),
         versions=f"hpcevo {__version__}, SciPy {scipy.__version__} and Matplotlib {matplotlib.__version__}",
     )

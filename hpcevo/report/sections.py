@@ -17,12 +17,11 @@ from hpcevo.job.trust import sweep_files
 from hpcevo.report import details, exhibits, tables, verdicts
 from hpcevo.report.figures import means, portraits, progress
 from hpcevo.report.figures.heat_map import heat_map
-from hpcevo.report.figures.style import thinned
 from hpcevo.report.folder import Folder, SavedFigure, SavedTable
 from hpcevo.report.groups import Sheet, axis_lines, by_problem, make_groups, make_sheets
 from hpcevo.report.names import own_axes, printable
 from hpcevo.report.numbers import count
-from hpcevo.report.selection import FULL, SHORT, is_large, shown_cells
+from hpcevo.report.selection import FULL, SHORT, along, is_large, shown_cells
 from hpcevo.store import Reader
 
 MOST_LINES = 24
@@ -146,12 +145,14 @@ class Sections:
 
     def _axis(self, axis: str) -> Section:
         def draw(sheet: Sheet) -> Figure | None:
-            lines = axis_lines(make_groups(problems[sheet.title], self._manifest), axis, self._manifest)
+            cells = along(problems[sheet.title], axis, self._manifest, MOST_LINES)
+            lines = axis_lines(make_groups(cells, self._manifest), axis, self._manifest)
             shown = {
-                name: {label: list(thinned(line)) for label, line in list(panel.items())[:MOST_LINES]}
+                name: dict(list(panel.items())[:MOST_LINES])
                 for name, panel in list(lines.items())[: self._limits.panels]
             }
-            title = sheet.title if shown == lines else f"{sheet.title} (some of its cells)"
+            is_whole = shown == lines and len(cells) == len(problems[sheet.title])
+            title = sheet.title if is_whole else f"{sheet.title} (some of its cells)"
             return means.along_axis(title, axis, shown, self._analysis)
 
         # Thousands of generators would not fit either, so only those that are shown elsewhere are drawn.

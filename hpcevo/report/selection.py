@@ -1,11 +1,17 @@
 """What comes first, and what a sweep that is too large to read whole shows at all."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from hpcevo.analysis.results import Analysis, CellResult, Judged
+import numpy as np
 
+from hpcevo.analysis.grouping import grouped
+from hpcevo.analysis.results import Analysis, CellResult, Judged
+from hpcevo.core.manifest import Manifest
+
+MOST_POINTS = 60
+"""On one line of a figure."""
 MOST_CELLS = 1000
 MOST_PROBLEMS = 100
 """A sweep with more of either gets a short page."""
@@ -23,7 +29,7 @@ class Limits(NamedTuple):
     """In a table of levels."""
 
 
-FULL, SHORT = Limits(figures=24, axes=24, panels=16, rows=1000), Limits(figures=2, axes=3, panels=4, rows=50)
+FULL, SHORT = Limits(figures=24, axes=24, panels=16, rows=1000), Limits(figures=1, axes=3, panels=4, rows=50)
 _SHORT_CELLS, _SHORT_PROBLEMS, _SHORT_ARRANGEMENTS = 100, 8, 12
 
 
@@ -64,3 +70,21 @@ def shown_cells(analysis: Analysis) -> list[CellResult]:
         if len(shown) >= _SHORT_CELLS:
             break
     return sorted(shown, key=lambda result: result.index)
+
+
+def thinned[T](points: Sequence[T]) -> Sequence[T]:
+    """At most MOST_POINTS of them, evenly spaced, with both ends."""
+    if len(points) <= MOST_POINTS:
+        return points
+    return [points[place] for place in np.linspace(0, len(points) - 1, MOST_POINTS).round().astype(int)]
+
+
+def along(results: Iterable[CellResult], axis: str, manifest: Manifest, most: int) -> list[CellResult]:
+    """The cells at the first `most` settings of the other factors, with no more values than a line shows."""
+    others = [other for other in manifest.axes if other != axis]
+    by_rest = grouped(results, lambda r: repr([r.cell.algorithm, *map(r.cell.parameters.get, others)]))
+    kept = []
+    for own in list(by_rest.values())[:most]:
+        for setting in thinned(list(grouped(own, lambda result: result.setting).values())):
+            kept += setting
+    return kept

@@ -46,13 +46,23 @@ def _wrapped(text: str, width: int) -> list[str]:
     return lines
 
 
-def _column(table: Table, place: int, room: int) -> Column:
+def _key_width(table: Table, room: int) -> int:
+    """The most for one key. The keys share half the room, and the short ones leave more to the long."""
+    texts = [table.header[: table.keys], *([entry.text for entry in row[: table.keys]] for row in table.rows)]
+    widths = [max(map(cell_len, column)) + GAP for column in zip(*texts, strict=True)]
+    width = room // (2 * table.keys)
+    while width < max(widths) and sum(min(each, width + 1) for each in widths) <= room // 2:
+        width += 1
+    return width - GAP
+
+
+def _column(table: Table, place: int, room: int, key_width: int) -> Column:
     entries = [Entry(table.header[place], "header"), *(row[place] for row in table.rows)]
     is_key, marked = place < table.keys, any(entry.mark for entry in entries)
     blocks = []
     for entry in entries:
         if is_key:  # indented, so that a long name does not pass for two rows
-            first, *more = _wrapped(entry.text, room // (2 * table.keys) - GAP)
+            first, *more = _wrapped(entry.text, key_width)
             rest = [" " * GAP + line for line in more]
         else:
             first, *rest = (
@@ -77,7 +87,8 @@ def _width(*columns: Column) -> int:
 
 def _parts(table: Table, width: int) -> list[list[Column]]:
     """The columns in runs that fit the width, each starting with those that name the rows."""
-    columns = [_column(table, place, width) for place in range(len(table.header))]
+    key_width = _key_width(table, width)
+    columns = [_column(table, place, width, key_width) for place in range(len(table.header))]
     parts = [columns[: table.keys]]
     for column in columns[table.keys :]:
         if len(parts[-1]) > table.keys and _width(*parts[-1], column) > width:
@@ -123,7 +134,7 @@ def _whole(analysis: Analysis, directory: Path, width: int) -> Iterator[Text]:
         if any(result.comparison for result in results):
             yield from _table(verdicts.overview(analysis, results, MOST_LEVELS), width)
     advice, command = seed_advice(analysis, directory)
-    legends = [legend(means, analysis), verdicts.legend([r for results in levels.values() for r in results])]
+    legends = [legend(means, analysis), verdicts.legend([r for results in tabled for r in results])]
     yield from _paragraphs([*legends, findings.headline(analysis)], width)
     yield from _paragraphs(findings.effects(analysis) if levels else [], width)
     yield from _paragraphs([*findings.interactions(analysis), *findings.caveats(analysis), advice], width)

@@ -6,10 +6,10 @@ from hpcevo.analysis.comparison import Comparison
 from hpcevo.analysis.design import GENERATOR, factor_name
 from hpcevo.analysis.grouping import grouped
 from hpcevo.analysis.results import Analysis, LevelResult
-from hpcevo.core.factors import ALGORITHM, Factor
+from hpcevo.core.factors import ALGORITHM, PROBLEM, Factor
 from hpcevo.core.plural import count
 from hpcevo.report import numbers
-from hpcevo.report.names import factor_names, level_name, printable, value_text
+from hpcevo.report.names import factor_names, level_name, printable, some, value_text
 from hpcevo.report.selection import clearest_first
 from hpcevo.report.tables import Entry, Table, make_table
 
@@ -104,30 +104,37 @@ def withheld(analysis: Analysis) -> list[str]:
     return notes
 
 
-def _verdict(result: LevelResult | None, with_effect: bool) -> Entry:
+def _dependences(test: Comparison) -> list[str]:
+    return [f"depends on {factor_names([factor])}" for factor in test.depends_on]
+
+
+def _verdict(result: LevelResult | None) -> Entry:
     if result is None:
         return Entry("")
     if not (test := result.comparison):
         return Entry("no verdict")
-    notes = []
-    if test.identical:
-        notes.append("identical runs")
-    elif with_effect:
-        notes.append(numbers.effect_text(test, bounds=False))
-    notes += [f"depends on {factor_names([factor])}" for factor in test.depends_on]
-    return Entry(test.verdict, test.verdict, notes)
+    effect = "identical runs" if test.identical else numbers.effect_text(test, bounds=False)
+    return Entry(test.verdict, test.verdict, [effect, *_dependences(test)])
 
 
-def _keys(analysis: Analysis, result: LevelResult) -> dict[str, str]:
+def _references(results: Sequence[LevelResult]) -> list[str]:
+    """There is one, unless some problems lack the first level."""
+    return list(dict.fromkeys(value_text(result.contrast.reference) for result in results))
+
+
+def _keys(analysis: Analysis, result: LevelResult, references: Sequence[str]) -> dict[str, str]:
     # The space keeps a heading apart from a problem or a column of the same name.
-    level = {f"{factor_name(result.factor)} ": level_name(result, analysis.manifest)}
-    return level | {"against ": value_text(result.contrast.reference)}
+    keys = {f"{factor_name(result.factor)} ": level_name(result, analysis.manifest)}
+    if len(references) > 1:
+        keys["against "] = value_text(result.contrast.reference)
+    return keys
 
 
 def _title(analysis: Analysis, results: Sequence[LevelResult]) -> str:
-    tests = [result.comparison for result in results if result.comparison and not result.overall]
-    pooled = dict.fromkeys(factor for test in tests for factor in test.p_dependence)
-    title = f"The effect of {_subject(results[0].factor)} on {numbers.measure_name(analysis)}"
+    tests = [result.comparison for result in results if result.comparison]
+    pooled = dict.fromkeys(factor for test in tests for factor in test.p_dependence if factor != PROBLEM)
+    subject, measure = _subject(results[0].factor), numbers.measure_name(analysis)
+    title = f"The effect of {subject} on {measure}, against {some(_references(results))}"
     return f"{title}, pooled over {factor_names(pooled)}" if pooled else title
 
 
@@ -137,13 +144,13 @@ def _shortened(title: str, shown: int, total: int) -> str:
 
 def overview(analysis: Analysis, results: Sequence[LevelResult], most_rows: int) -> Table:
     """One factor's verdicts, with its levels as rows and the problems as columns."""
-    levels = list(grouped(results, lambda result: repr(result.contrast)).values())
+    by_level = grouped(results, lambda result: repr(result.contrast))
+    levels = list(by_level.values())
+    references = _references(results)
     title = _shortened(_title(analysis, results), most_rows, len(levels))
     if len(levels) > most_rows:
-        own = {result: level for level in levels for result in level}
-        levels = list({id(own[result]): own[result] for result in clearest_first(results)}.values())[
-            :most_rows
-        ]
+        clearest = dict.fromkeys(repr(result.contrast) for result in clearest_first(results))
+        levels = [by_level[key] for key in clearest][:most_rows]
     problems = list(dict.fromkeys(result.problem for level in levels for result in level))
     problems.sort(key=lambda problem: problem is None)
     if len(problems) > MOST_COLUMNS + 1:
@@ -151,29 +158,29 @@ def overview(analysis: Analysis, results: Sequence[LevelResult], most_rows: int)
     rows: list[dict[str, str | Entry]] = []
     for level in levels:
         found = {result.problem: result for result in level}
-        verdicts = {name or "all problems": _verdict(found.get(name), True) for name in problems}
-        rows.append({**_keys(analysis, level[0]), **verdicts})
-    return make_table(f"verdicts-{factor_name(results[0].factor)}", title, rows, 2)
+        verdicts = {name or "all problems": _verdict(found.get(name)) for name in problems}
+        rows.append({**_keys(analysis, level[0], references), **verdicts})
+    return make_table(f"verdicts-{factor_name(results[0].factor)}", title, rows, len(rows[0]) - len(problems))
 
 
 def tests_table(analysis: Analysis, results: Sequence[LevelResult], most_rows: int) -> Table:
     """One factor's tests, with a row for each level on each problem."""
+    references = _references(results)
     title = _shortened(_title(analysis, results), most_rows, len(results))
     if len(results) > most_rows:
         results = sorted(clearest_first(results), key=lambda result: result.overall is not None)[:most_rows]
     rows: list[dict[str, str | Entry]] = []
     for result in results:
-        test = result.comparison
-        rows.append(
-            {
-                **_keys(analysis, result),
-                "problem": result.problem or "all",
-                "verdict": _verdict(result, with_effect=False),
-                "effect (95% interval)": numbers.effect_text(test) if test else numbers.NONE,
-                "adjusted p": numbers.p_value(test.p_adjusted if test else None),
-            }
-        )
-    return make_table(f"tests-{factor_name(results[0].factor)}", title, rows, 3)
+        row: dict[str, str | Entry] = {
+            **_keys(analysis, result, references),
+            "problem": result.problem or "all",
+        }
+        verdict, effect, p = Entry("no verdict"), Entry(numbers.NONE), numbers.NONE
+        if test := result.comparison:
+            verdict, p = Entry(test.verdict, test.verdict), numbers.p_value(test.p_adjusted)
+            effect = Entry(numbers.effect_text(test), notes=_dependences(test))
+        rows.append(row | {"verdict": verdict, "effect (95% interval)": effect, "adjusted p": p})
+    return make_table(f"tests-{factor_name(results[0].factor)}", title, rows, len(rows[0]) - 3)
 
 
 def legend(results: Sequence[LevelResult]) -> str:
@@ -182,7 +189,7 @@ def legend(results: Sequence[LevelResult]) -> str:
         "ratio": "An effect of 2× is twice the reference's mean generations.",
         "difference": "A plain number is the difference in mean fitness.",
         "success": "“Solved” is the difference in the success rate.",
-        "wins": "“Won” is the share of paired runs that the level wins, less the share that it loses.",
+        "wins": "Net wins are the share of paired runs that the level wins, less the share that it loses.",
     }
     bases = {result.comparison.basis for result in results if result.comparison}
     return " ".join(meaning for basis, meaning in meanings.items() if basis in bases)

@@ -20,7 +20,13 @@ AXES = [
     for m in ("a", [1])
     for c in ({}, {"init": "minstd"})
 ]
+UNLIKE = [
+    cell(None, 4, slots=["search"], algorithm="plain"),
+    *(cell(c, 4, parameters={"p": p, "mode": "a"}) for p in (0, 0.5) for c in ({}, {"init": "minstd"})),
+    *(cell(None, 4, slots=["init"], parameters={"mode": m}, algorithm="other") for m in "ab"),
+]
 AWKWARD = {
+    "unlike algorithms": (manifest_of(UNLIKE), [runs([4, 6, 30, place]) for place in range(len(UNLIKE))]),
     "empty": (manifest_of(PAIR), [runs([]), runs([])]),
     "one seed": (manifest_of(PAIR), [runs([3]), runs([5])]),
     "no baseline run": (manifest_of(PAIR), [runs([]), runs([5, 6, 9])]),
@@ -131,3 +137,11 @@ def test_names_stay_text(tmp_path):
     for path in tmp_path.rglob("*.csv"):
         with path.open(encoding="utf-8-sig") as file:
             assert not [text for row in csv.reader(file) for text in row if text.startswith(("=", "+", "@"))]
+
+
+def test_a_factors_name_stays_text_in_its_verdicts(tmp_path):
+    cells = [cell(None, 40, parameters={"x": x, "<a_b>": sign}) for x in (0, 1) for sign in (-1, 1)]
+    by_cell = [runs([10 + 5 * c.parameters["x"] * c.parameters["<a_b>"]] * 40) for c in cells]
+    command(store(tmp_path, manifest_of(cells), by_cell))
+    assert "depends on &lt;a_b&gt;" in (tmp_path / "report.html").read_text()
+    assert r"depends on \textless{}a\_b" in (tmp_path / "report/tables/verdicts-x.tex").read_text()

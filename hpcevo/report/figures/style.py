@@ -18,8 +18,6 @@ WIDTH = 7.0
 """In inches, like all lengths here."""
 LETTER = 0.066
 LINE = 0.15
-MOST_POINTS = 60
-"""On one line."""
 # Okabe and Ito's colours, with a dark grey in the place of their faint yellow.
 COLOURS = ("#000000", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777")
 _DASHES = (
@@ -113,13 +111,6 @@ def plottable(values: Any) -> np.ndarray:
     """The values as floats, with NaN for those that are missing or would overflow an axis's arithmetic."""
     array = np.array(values, float)
     return np.where(np.abs(array) < 1e200, array, np.nan)
-
-
-def thinned[T](points: Sequence[T]) -> Sequence[T]:
-    """At most MOST_POINTS of them, evenly spaced, with both ends."""
-    if len(points) <= MOST_POINTS:
-        return points
-    return [points[place] for place in np.linspace(0, len(points) - 1, MOST_POINTS).round().astype(int)]
 
 
 def _legend_shape(labels: Sequence[str]) -> tuple[int, int]:
