@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from hpcevo.analysis.results import Analysis, Draws
+from hpcevo.analysis.answers import Analysis, Draws
 from hpcevo.analysis.samples import Runs, Sample
 from hpcevo.analysis.sweep import Question, analyse
 from hpcevo.store import Block, Reader

@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
+from hpcevo.analysis.answers import Analysis, CellResult, Judged, LevelResult
 from hpcevo.analysis.comparison import Comparison
 from hpcevo.analysis.design import GENERATOR, factor_name
 from hpcevo.analysis.intervals import Estimate
-from hpcevo.analysis.results import Analysis, CellResult, Judged, LevelResult
 from hpcevo.core.manifest import Manifest
 from hpcevo.store.labels import cell_labels
 

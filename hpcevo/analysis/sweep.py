@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from hpcevo.analysis.answers import Analysis, CellResult, Draws, Judged, LevelResult
 from hpcevo.analysis.comparison import Comparison, adjust, compare, interact
 from hpcevo.analysis.design import GENERATOR, Design, factor_name
 from hpcevo.analysis.grouping import grouped
 from hpcevo.analysis.intervals import ALPHA
 from hpcevo.analysis.obstacles import Obstacle
 from hpcevo.analysis.pairing import Match, Pairing
-from hpcevo.analysis.results import Analysis, CellResult, Draws, Judged, LevelResult
 from hpcevo.analysis.samples import Runs, Sample, make_samples
 from hpcevo.analysis.summary import summarise
 from hpcevo.core.errors import InputError, choose

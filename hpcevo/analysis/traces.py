@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcevo.analysis.results import Analysis, CellResult
+from hpcevo.analysis.answers import Analysis, CellResult
 from hpcevo.analysis.samples import losses
 from hpcevo.store import Reader
 

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from hpcevo.analysis.answers import Analysis
 from hpcevo.analysis.comparison import Comparison
 from hpcevo.analysis.power import FEWEST_PAIRS, POWER
-from hpcevo.analysis.results import Analysis
 from hpcevo.report import numbers
 from hpcevo.report.names import printable
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from hpcevo.analysis.answers import Analysis, CellResult
 from hpcevo.analysis.grouping import grouped
 from hpcevo.analysis.reading import read_rows
-from hpcevo.analysis.results import Analysis, CellResult
 from hpcevo.analysis.samples import FAILED, losses
 from hpcevo.core.manifest import Manifest
 from hpcevo.core.record import Column

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from hpcevo.algorithms.base import Algorithm, Exhibit
+from hpcevo.analysis.answers import Analysis
 from hpcevo.analysis.reading import read_rows
-from hpcevo.analysis.results import Analysis
 from hpcevo.analysis.sweep import rivals
 from hpcevo.report.numbers import number
 from hpcevo.report.tables import Table, make_table

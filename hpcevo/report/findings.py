@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import zip_longest
 
+from hpcevo.analysis.answers import Analysis, CellResult
 from hpcevo.analysis.comparison import Comparison
 from hpcevo.analysis.design import GENERATOR, changes
 from hpcevo.analysis.grouping import grouped
 from hpcevo.analysis.obstacles import Obstacle
-from hpcevo.analysis.results import Analysis, CellResult
 from hpcevo.report import numbers, verdicts
 from hpcevo.report.names import (
     MOST_NAMED,

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from hpcevo.analysis.answers import CellResult
 from hpcevo.analysis.grouping import grouped
-from hpcevo.analysis.results import CellResult
 from hpcevo.core.manifest import Manifest
 from hpcevo.report.names import arrangement_name, own_axes, place_name, seeded_note, setting_name
 

@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from hpcevo.analysis.answers import LevelResult
 from hpcevo.analysis.design import GENERATOR, changes, factor_name, level_text
-from hpcevo.analysis.results import LevelResult
 from hpcevo.core.factors import Factor
 from hpcevo.core.manifest import Cell, Manifest
 

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
+from hpcevo.analysis.answers import Analysis, CellResult
 from hpcevo.analysis.comparison import Comparison
 from hpcevo.analysis.intervals import Estimate
 from hpcevo.analysis.obstacles import Obstacle
-from hpcevo.analysis.results import Analysis, CellResult
 from hpcevo.core.plural import count as count  # the page's template reaches it through this module
 
 NONE = "–"

@@ -10,8 +10,8 @@ import scipy
 from matplotlib import style
 
 from hpcevo import __version__
+from hpcevo.analysis.answers import Analysis
 from hpcevo.analysis.records import cell_records
-from hpcevo.analysis.results import Analysis
 from hpcevo.report import details, findings, numbers
 from hpcevo.report.advice import seed_advice
 from hpcevo.report.exhibits import Papers

@@ -7,8 +7,8 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from hpcevo.algorithms import find_algorithm
+from hpcevo.analysis.answers import Analysis
 from hpcevo.analysis.grouping import grouped
-from hpcevo.analysis.results import Analysis
 from hpcevo.analysis.traces import MOST_RUNS, read_convergence
 from hpcevo.core.errors import InputError
 from hpcevo.core.factors import Factor

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hpcevo.analysis.answers import Analysis, CellResult, Judged
 from hpcevo.analysis.grouping import grouped
-from hpcevo.analysis.results import Analysis, CellResult, Judged
 from hpcevo.core.manifest import Manifest
 
 MOST_POINTS = 60

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from hpcevo.analysis.answers import Analysis, CellResult
 from hpcevo.analysis.grouping import grouped
-from hpcevo.analysis.results import Analysis, CellResult
 from hpcevo.report import numbers
 from hpcevo.report.groups import Group, by_problem, merged_labels
 from hpcevo.report.names import arrangement_name, own_axes, parameters_name, printable, value_text

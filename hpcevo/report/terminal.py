@@ -11,9 +11,9 @@ from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.text import Text
 
+from hpcevo.analysis.answers import Analysis
 from hpcevo.analysis.design import GENERATOR
 from hpcevo.analysis.reading import analyse_store
-from hpcevo.analysis.results import Analysis
 from hpcevo.report import findings, verdicts
 from hpcevo.report.advice import seed_advice
 from hpcevo.report.groups import make_groups

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from hpcevo.analysis.answers import Analysis, LevelResult
 from hpcevo.analysis.comparison import Comparison
 from hpcevo.analysis.design import GENERATOR, factor_name
 from hpcevo.analysis.grouping import grouped
-from hpcevo.analysis.results import Analysis, LevelResult
 from hpcevo.core.factors import ALGORITHM, PROBLEM, Factor
 from hpcevo.core.plural import count
 from hpcevo.report import numbers

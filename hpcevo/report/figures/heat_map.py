@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from hpcevo.analysis.results import Analysis, CellResult
+from hpcevo.analysis.answers import Analysis, CellResult
 from hpcevo.report import numbers
 from hpcevo.report.figures.style import LETTER, LINE, WIDTH, literal, plottable, text_width
 from hpcevo.report.groups import Group

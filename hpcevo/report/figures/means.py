@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from hpcevo.analysis.results import Analysis, CellResult
+from hpcevo.analysis.answers import Analysis, CellResult
 from hpcevo.analysis.summary import mean_intervals
 from hpcevo.report import numbers
 from hpcevo.report.figures.style import (

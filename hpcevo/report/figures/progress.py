@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from hpcevo.analysis.results import Analysis, CellResult
+from hpcevo.analysis.answers import Analysis, CellResult
 from hpcevo.analysis.traces import Convergence
 from hpcevo.report.figures.style import line_style, literal, panel_grid, plottable, scale
 from hpcevo.report.groups import Sheet
