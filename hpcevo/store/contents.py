@@ -6,7 +6,7 @@ import os
 import resource
 import weakref
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO, Self
@@ -185,9 +185,11 @@ class Contents:
 
     def is_current(self) -> bool:
         """Whether the directory still has just these files."""
-        return self.layout.data_files() == list(self._handles) and all(
-            os.path.samestat(path.stat(), os.fstat(file.fileno())) for path, file in self._handles.items()
-        )
+        with suppress(FileNotFoundError):
+            return self.layout.data_files() == list(self._handles) and all(
+                os.path.samestat(path.stat(), os.fstat(file.fileno())) for path, file in self._handles.items()
+            )
+        return False
 
     def warn_of_damage(self, consequence: str) -> None:
         for file in self.damaged:

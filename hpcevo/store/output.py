@@ -56,10 +56,10 @@ class Output:
 
     _LEAST_COLLECTION = 0
 
-    def __init__(self, path: Path, columns: Columns) -> None:
+    def __init__(self, path: Path, columns: Columns, mode: str = "x+") -> None:
         self.path, self.runs = path, 0
         self._columns = columns
-        self._disk = _Disk(path, "x+")
+        self._disk = _Disk(path, mode)
         self.entries: list[Frame] = []
         """What the index says of each piece."""
         self._lengths: Counter[str] = Counter()

@@ -48,7 +48,11 @@ class Reader:
     def __init__(self, directory: str | os.PathLike[str], verify: bool = True) -> None:
         self.layout = Layout.around(directory)
         self.directory = self.layout.directory
-        self.contents = contents = Contents(self.layout, verify)
+        contents = Contents(self.layout, verify)
+        while contents.damaged and not contents.is_current():  # a writer may have been adding to results.h5
+            contents.close()
+            contents = Contents(self.layout, verify)
+        self.contents = contents
         contents.warn_of_damage("are left out until the sweep is resumed")
         if contents.manifest is None:
             if contents.damaged:

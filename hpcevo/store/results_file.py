@@ -24,6 +24,7 @@ _CHUNKS = 64
 _LEAST_CHUNK = 16
 _LABEL_CHUNK = 8192
 _WIDEST_LABEL = 128
+_REWRITTEN = ("manifest", "launches", "job", "data_hashes", "index/stored", "index/failed")
 
 
 def _for_hdf5(labels: np.ndarray) -> np.ndarray:
@@ -38,24 +39,43 @@ def _for_hdf5(labels: np.ndarray) -> np.ndarray:
 _STATUS_LABELS = _for_hdf5(np.array(STATUSES, object))
 
 
+def _labels(manifest: Manifest) -> dict[str, np.ndarray]:
+    return {name: _for_hdf5(values) for name, values in cell_labels(manifest).items()}
+
+
+def has_room(old: Manifest, new: Manifest) -> bool:
+    """Whether the datasets of a file for `old` suit `new` as they are."""
+    before, after = _labels(old), _labels(new)
+    if old.columns != new.columns or list(before) != list(after):
+        return False
+    return all(
+        after[name].dtype == labels.dtype and after[name][: len(labels)].tolist() == labels.tolist()
+        for name, labels in before.items()
+    )
+
+
 class ResultsFile(Output):
-    """It is to have about so many `runs`, which take about `size` bytes. Only `packed` compresses labels."""
+    """A new file, whose datasets `create` makes. Given its `index`, a sound one that gets more rows."""
 
     _LEAST_COLLECTION = 4096  # the bytes that HDF5 requires
 
-    def __init__(
-        self, path: Path, manifest: Manifest, columns: Columns, runs: int, size: int, packed: bool
-    ) -> None:
-        super().__init__(path, columns)
-        self._compression = 1 if packed else None
-        self._manifest, self._expected_runs, self._expected_size = manifest, runs, size
-        self._datasets: dict[str, h5py.h5d.DatasetID] = {}
-        self._chunks: dict[str, tuple[int, list[int]]] = {}
-        """The length of each dataset's chunks, and their addresses."""
-        self._labels: list[tuple[h5py.Dataset, np.ndarray]] = []
-        self._regions = 0
+    def __init__(self, path: Path, manifest: Manifest, columns: Columns, index: Frame | None = None) -> None:
+        super().__init__(path, columns, "r+" if index else "x+")
+        self._manifest, self._labels = manifest, _labels(manifest)
+        self._datasets: dict[str, tuple[h5py.h5d.DatasetID, int]] = {}
+        """Each with the length of its chunks."""
+        self._addresses: dict[tuple[str, int], int] = {}
+        """Of chunks, by dataset and number."""
+        if index:
+            self._disk.truncate(index["start"])
         # This version of HDF5's format has checksums on its own structures.
-        self._file = h5py.File(self._disk, "w", libver=("v110", "v110"))
+        self._file = h5py.File(self._disk, "r+" if index else "w", libver=("v110", "v110"))
+        self._regions = len(self._file.require_group("internal"))
+        if index:
+            self.entries, self.runs = list(index["pieces"]), index["runs"]
+            for name in self.entries[0]["arrays"]:
+                if (dataset := self._file.get(name)) is not None:
+                    self._datasets[name], self._lengths[name] = (dataset.id, dataset.chunks[0]), len(dataset)
 
     def _allocated(self, path: str, dtype: Any, **shape: Any) -> h5py.h5d.DatasetID:
         """A dataset whose space HDF5 allocates at once, and then leaves to us."""
@@ -67,26 +87,22 @@ class ResultsFile(Output):
     def _create(self, path: str, dtype: Any, length: int) -> None:
         """An empty dataset that is to grow to about this length."""
         chunk = max(length // _CHUNKS, _LEAST_CHUNK)
-        self._datasets[path] = self._allocated(path, dtype, shape=(0,), maxshape=(None,), chunks=(chunk,))
-        self._chunks[path] = chunk, []
+        dataset = self._allocated(path, dtype, shape=(0,), maxshape=(None,), chunks=(chunk,))
+        self._datasets[path] = dataset, chunk
 
-    def begin(self, header: Frame, rows_a_piece: int) -> None:
-        super().begin(header, rows_a_piece)
-        runs = self._expected_runs
+    def create(self, runs: int, size: int, packed: bool) -> None:
+        """Make the datasets for about so many runs and bytes. Only `packed` compresses the labels."""
         self._file.attrs.update(format="hpcevo", format_version=frames.FORMAT)
         group = self._file.create_group("runs", track_order=True)
-        for name, values in cell_labels(self._manifest).items():
-            labels, chunks = _for_hdf5(values), (min(runs + 1, _LABEL_CHUNK),)
-            dataset = group.create_dataset(
-                name, (0,), labels.dtype, maxshape=(None,), chunks=chunks, compression=self._compression
-            )
-            self._labels.append((dataset, labels))
+        options = {"chunks": (min(runs + 1, _LABEL_CHUNK),), "compression": 1 if packed else None}
+        for name, labels in self._labels.items():
+            group.create_dataset(name, (0,), labels.dtype, maxshape=(None,), **options)
         for name, path in KEY_PATHS.items():
             self._create(path, KEYS[name], runs)
         self._create("runs/status", _STATUS_LABELS.dtype, runs)
         for name, column in self._columns.items():
             if column.ragged:
-                self._create(f"ragged/{name}/values", column.dtype, self._expected_size // 32)
+                self._create(f"ragged/{name}/values", column.dtype, size // 32)
                 self._create(offsets := f"ragged/{name}/offsets", "int64", runs)
                 self._write_array(offsets, np.zeros(8, np.uint8), 8)
                 self._lengths[offsets] = 1
@@ -99,15 +115,15 @@ class ResultsFile(Output):
         return super()._write_whole(data)
 
     def _write_array(self, path: str, data: np.ndarray, item_size: int) -> list[Region]:
-        dataset, (chunk, addresses) = self._datasets[path], self._chunks[path]
+        dataset, chunk = self._datasets[path]
         dataset.set_extent((self._lengths[path] + len(data) // item_size,))
         position, regions = self._lengths[path] * item_size, list[Region]()
         while len(data):
             number, offset = divmod(position, chunk * item_size)
-            if number == len(addresses):
-                addresses.append(dataset.get_chunk_info_by_coord((number * chunk,)).byte_offset)
+            if (path, number) not in self._addresses:
+                self._addresses[path, number] = dataset.get_chunk_info_by_coord((number * chunk,)).byte_offset
             size = min(len(data), chunk * item_size - offset)
-            regions.append((self._disk.seek(addresses[number] + offset), size))
+            regions.append((self._disk.seek(self._addresses[path, number] + offset), size))
             self._disk.write(data[:size].data)
             data, position = data[size:], position + size
         return regions
@@ -116,7 +132,8 @@ class ResultsFile(Output):
         return super()._arrays(block) | {"runs/status": _STATUS_LABELS[block["status"]]}
 
     def add(self, block: Block) -> None:
-        for dataset, labels in self._labels:
+        for name, labels in self._labels.items():
+            dataset = self._file["runs"][name]
             dataset.resize((self.runs + len(block),))
             dataset[self.runs :] = labels[block["cell"]]
         super().add(block)
@@ -128,6 +145,8 @@ class ResultsFile(Output):
 
     def finish(self, facts: Frame) -> None:
         file, description = self._file, self._header["description"]
+        for name in _REWRITTEN:
+            file.pop(name, None)
         manifest = np.frombuffer(description["manifest"].encode(), np.uint8)
         file.create_dataset("manifest", data=manifest, chunks=manifest.shape, compression=1)
         file["launches"] = json.dumps(facts["launches"])

@@ -2,9 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +13,11 @@ import numpy as np
 
 from hpcevo.core import spans
 from hpcevo.core.manifest import Cell, Manifest
-from hpcevo.store import journal, text
+from hpcevo.store import format2, journal, text
 from hpcevo.store.block import KEYS, Block
 from hpcevo.store.contents import Contents
 from hpcevo.store.frames import FORMAT, Frame
+from hpcevo.store.gathering import appendable, gathers_early
 from hpcevo.store.guards import admit, check_writable
 from hpcevo.store.journal import Description
 from hpcevo.store.launch import Launch
@@ -33,14 +33,7 @@ COMMIT_RUNS = 100_000
 FULL_SHARD_BYTES = 8 << 20
 """A shard of this size is left alone, so that compacting never holds the master up for long."""
 LOOSE_SHARDS = 16
-EARLY_GATHER_WORKERS = 500
-EARLY_GATHER_RUNS = 10_000_000
 _JOINED_BLOCKS = 256
-
-
-def gathers_early(workers: int, runs: int) -> bool:
-    """Whether a new sweep fills results.h5 at each commit, because sorting it would idle so many workers."""
-    return workers >= EARLY_GATHER_WORKERS and runs >= EARLY_GATHER_RUNS
 
 
 class Writer:
@@ -272,14 +265,17 @@ class Writer:
             self._compact()
         self._stored = spans.union(self._stored, spans.of_runs(block["cell"], block["seed"]))
 
-    def _begin_early_gather(self, runs: int, size: int) -> None:
-        results = self._begin_results(runs, size, early=True)
-        header = {"format": FORMAT, "number": self._number, "origin": self._token}
-        self._partial_index = header | {"pieces": results.entries}
+    def _make_partial(self, path: Path, number: int, origin: str, entries: list[Frame]) -> None:
+        """Rename a file that is about to be written in place. The journal has its index meanwhile."""
+        self._partial_index = {"format": FORMAT, "number": number, "origin": origin, "pieces": entries}
         self._write_journal()
-        results.path = results.path.replace(self.layout.partial)
+        path.replace(self.layout.partial)
         sync_directory(self.layout.directory)
-        self._early = results
+
+    def _begin_early_gather(self, runs: int, size: int) -> None:
+        results = self._new_results(runs, size, early=True)
+        self._make_partial(results.path, self._number, self._token, results.entries)
+        results.path, self._early = self.layout.partial, results
 
     def _add_early(self, results: ResultsFile, block: Block) -> None:
         known, self._early = len(results.entries), None  # after a failed write, it takes no more
@@ -288,14 +284,24 @@ class Writer:
         self._append_to_journal({"pieces": results.entries[known:]} | self._progress())
         self._early = results
 
-    def _begin_results(self, runs: int, size: int, early: bool = False) -> ResultsFile:
-        aside = self._results_in_hand.enter_context(self.layout.aside())
-        results = ResultsFile(aside, self._manifest, self._columns, runs, size, packed=not early)
-        self._results_in_hand.enter_context(results)
+    def _begin_results(self, path: Path, runs: int, index: Frame | None = None) -> ResultsFile:
+        results = self._results_in_hand.enter_context(ResultsFile(path, self._manifest, self._columns, index))
         description = self._describe() | {"partial": None}
-        header = {"number": self._number, "origin": self._token, "description": description}
-        results.begin(header if early else header | {"runs": runs}, piece_rows(runs))
+        header = {"number": self._number, "origin": self._token, "runs": runs, "description": description}
+        results.begin(header, piece_rows(runs))
         return results
+
+    def _new_results(self, runs: int, size: int, early: bool = False) -> ResultsFile:
+        results = self._begin_results(self._results_in_hand.enter_context(self.layout.aside()), runs)
+        results.create(runs, size, packed=not early)
+        return results
+
+    def _reopened_results(self, runs: int) -> ResultsFile:
+        with self.layout.results.open("rb") as file:
+            index = format2.read_index(file)
+        assert index, "the file has just been checked"
+        self._make_partial(self.layout.results, index["number"], index["origin"], index["pieces"])
+        return self._begin_results(self.layout.partial, runs, index)
 
     def _finish_results(self, results: ResultsFile) -> None:
         self._number += 1
@@ -327,12 +333,15 @@ class Writer:
             if contents.gathered:
                 return True
             runs = spans.count(contents.stored)
-            results = self._begin_results(runs, sum(piece.size for piece in contents.pieces))
-            with closing(_read_ahead(merged(contents.pieces, self._columns))) as blocks:
-                for block in blocks:
-                    if stop():
-                        return False
-                    results.add(block)
+            if (added := appendable(contents, self._manifest)) is not None:
+                pieces, results = added, self._reopened_results(runs)
+            else:
+                pieces = contents.pieces
+                results = self._new_results(runs, sum(piece.size for piece in pieces))
+            for block in merged(pieces, self._columns):
+                if stop():
+                    return False
+                results.add(block)
             self._finish_results(results)
         return True
 
@@ -371,12 +380,3 @@ class Writer:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _read_ahead(blocks: Iterator[Block]) -> Generator[Block]:
-    """Another thread makes each block while the last is in use."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, blocks, None)
-        while (block := coming.result()) is not None:
-            coming = thread.submit(next, blocks, None)
-            yield block

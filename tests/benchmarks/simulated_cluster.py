@@ -8,7 +8,8 @@ import numpy as np
 
 from hpcevo.execute.scheduler import LARGEST_BATCH, Scheduler
 from hpcevo.execute.workers.worker import FLUSH_SECONDS
-from hpcevo.store.writer import COMMIT_RUNS, COMMIT_SECONDS, gathers_early
+from hpcevo.store.gathering import gathers_early
+from hpcevo.store.writer import COMMIT_RUNS, COMMIT_SECONDS
 
 LATENCY = 0.02
 """From a report to the next batch, apart from the master's work: both ends poll."""

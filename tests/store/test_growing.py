@@ -1,5 +1,7 @@
 """Sweeps that gain cells, seeds or columns, and those that fill results.h5 as they go."""
 
+import json
+import os
 import resource
 from dataclasses import replace
 
@@ -8,7 +10,7 @@ import numpy as np
 import pytest
 
 from hpcevo.core.record import Column
-from hpcevo.store import Block, Layout, Reader, StoreError, Writer
+from hpcevo.store import Block, Layout, Reader, StoreError, Writer, gathering
 from hpcevo.store import writer as writing
 from hpcevo.store.status import read_status
 from tests.store.children import Child
@@ -141,3 +143,57 @@ class TestEarlyGather:
             200 - committed,
             every_run(self.JOB),
         )
+
+
+class TestAppending:
+    @pytest.fixture(autouse=True)
+    def _at_any_size(self, monkeypatch, tmp_path):
+        monkeypatch.setattr(gathering, "APPEND_FROM_BYTES", 0)
+        run(tmp_path, manifest(seeds=100), batch=100)
+        self.results = tmp_path / "results.h5"
+
+    def rows(self, job):
+        """The runs in the order of the file, after checking what h5py reads."""
+        with h5py.File(self.results) as file:
+            runs = list(zip(file["index/cell"][:].tolist(), file["runs/seed"][:].tolist(), strict=True))
+            records = [record(job.cells[cell], seed) for cell, seed in runs]
+            for name in ("solution", "status", "message"):
+                assert file["runs"][name].asstr()[:].tolist() == [each[name] for each in records]
+            assert file["runs/generator"].asstr()[:].tolist() == [job.cells[c].generator for c, _ in runs]
+            arrays = np.split(file["ragged/histogram/values"][:], file["ragged/histogram/offsets"][1:-1])
+            np.testing.assert_equal(arrays, [each["histogram"] for each in records])
+            assert json.loads(file["job"][()]) == job.job
+        return runs
+
+    def test_a_few_more_runs_go_after_the_others(self, tmp_path):
+        expected = every_run(manifest(seeds=100))
+        for job in (manifest(seeds=110), manifest(seeds=120), manifest(seeds=120, vary=("minstd", "sfc64"))):
+            run(tmp_path, job, batch=120)
+            expected += sorted(set(every_run(job)) - set(expected))
+            assert (self.rows(job), stored(tmp_path)) == (expected, every_run(job))
+            with Reader(tmp_path) as reader:
+                assert read_status(reader).state == "complete"
+        os.truncate(self.results, self.results.stat().st_size * 99 // 100)
+        assert run(tmp_path, job, batch=120) <= 36
+
+    def test_a_longer_label_has_the_file_written_anew(self, tmp_path):
+        job = manifest(seeds=101, vary=("minstd", "a long label"))
+        run(tmp_path, job, batch=101)
+        assert self.rows(job) == every_run(job)
+
+    def test_a_linked_backup_stays_as_it_is(self, tmp_path):
+        (tmp_path / "backup").hardlink_to(self.results)
+        before = self.results.read_bytes()
+        run(tmp_path, manifest(seeds=101))
+        assert (tmp_path / "backup").read_bytes() == before
+
+    def test_a_full_disk_loses_nothing(self, tmp_path):
+        job, limit = manifest(seeds=110), self.results.stat().st_size
+
+        def write(tell):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+            with pytest.raises(StoreError, match="committed runs are safe"):
+                run(tmp_path, job, batch=10)
+
+        Child(write).wait()
+        assert (run(tmp_path, job), self.rows(job)) == (0, every_run(job))

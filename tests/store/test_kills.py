@@ -15,7 +15,7 @@ from pathlib import Path
 import h5py
 import pytest
 
-from hpcevo.store import Layout, Reader, Writer, output
+from hpcevo.store import Layout, Reader, Writer, gathering, output
 from hpcevo.store import writer as writing
 from hpcevo.store.differences import first_difference
 from hpcevo.store.status import read_status
@@ -133,6 +133,19 @@ def test_a_kill_of_a_writer_that_adds_cells(tmp_path, monkeypatch, early):
         assert stored(directory) == every_run(job)
 
 
+def test_a_kill_while_runs_are_added_to_results_in_place(tmp_path, monkeypatch):
+    monkeypatch.setattr(gathering, "APPEND_FROM_BYTES", 0)
+    earlier, job, directory = manifest(seeds=20, vary=()), manifest(seeds=22, vary=()), tmp_path / "sweep"
+    run(tmp_path / "start", earlier, batch=20)
+    in_place = False
+    for commits in states_after_kills(tmp_path / "start", directory, partial(write, directory, job), 10):
+        in_place |= Layout(directory).partial.exists()
+        runs = check_whole(directory, itertools.chain(every_run(earlier), *commits))
+        assert run(directory, job) == 22 - len(runs)
+        check_gathered(directory, job)
+    assert in_place
+
+
 def test_a_kill_while_format_1_is_migrated(tmp_path):
     start, directory = Path(__file__).with_name("format1") / "sweep", tmp_path / "sweep"
     with Reader(start) as reader:
@@ -174,7 +187,9 @@ def test_200_kills_at_random_moments(tmp_path):
     check_gathered(tmp_path, job)
 
 
-def test_readers_of_a_live_sweep_never_see_fewer_runs(tmp_path):
+@pytest.mark.parametrize("append_from", [0, gathering.APPEND_FROM_BYTES])
+def test_readers_of_a_live_sweep_never_see_fewer_runs(tmp_path, monkeypatch, caplog, append_from):
+    monkeypatch.setattr(gathering, "APPEND_FROM_BYTES", append_from)
     job = manifest(seeds=45, vary=())
 
     def keep_gathering(tell):
@@ -189,6 +204,7 @@ def test_readers_of_a_live_sweep_never_see_fewer_runs(tmp_path):
         seen = check_whole_now(tmp_path, seen)
     child.wait()
     assert stored(tmp_path) == every_run(job)
+    assert "damaged" not in caplog.text
 
 
 def check_whole_now(directory, seen):
