@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcevo.analysis.samples import FAILED, SOLVED, before_gaps, losses
+from hpcevo.analysis.prefixes import counted_runs
+from hpcevo.analysis.samples import FAILED, SOLVED, losses
 from hpcevo.core.errors import InputError
 from hpcevo.core.manifest import Manifest, ProblemInfo
 from hpcevo.store import Block, Reader
@@ -89,13 +90,6 @@ def stretches(keys: np.ndarray) -> Iterator[tuple[int, slice]]:
         yield int(keys[start]), slice(start, stop)
 
 
-def _counted(manifest: Manifest, runs: Block) -> np.ndarray:
-    counted = np.zeros(len(runs), bool)
-    for cell, rows in stretches(runs["cell"]):
-        counted[rows] = before_gaps(runs["seed"][rows], manifest.cells[cell].seeds)
-    return counted
-
-
 def _sampled_fitness(reader: Reader, sampled: np.ndarray) -> dict[int, list[np.ndarray]]:
     """By problem, the points of the runs that `sampled` marks."""
     problems, found = problem_numbers(reader.manifest), defaultdict(list)
@@ -149,10 +143,11 @@ def read_targets(reader: Reader) -> tuple[list[Targets], np.ndarray]:
             "run its job with `trace = true`, in a new directory"
         )
     runs = reader.read(["evaluations", "best_fitness"])
-    counted = _counted(manifest, runs)
+    counted = counted_runs(manifest, runs["cell"], runs["seed"])
     usable = counted & (runs["status"] != FAILED)
     problems, infos = problem_numbers(manifest)[runs["cell"]], list(manifest.problems.values())
-    rows = [np.flatnonzero(usable & (problems == place)) for place in range(len(infos))]
+    in_order = np.flatnonzero(usable)[np.argsort(problems[usable], kind="stable")]
+    rows = np.split(in_order, np.searchsorted(problems[in_order], np.arange(1, len(infos))))
     budgets = [int(runs["evaluations"][own].max(initial=1)) for own in rows]
     known = [
         _coco_targets(info, runs["best_fitness"][own], budget)

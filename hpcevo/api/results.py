@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hpcevo.analysis.importance import importance_records
 from hpcevo.analysis.reading import analyse_store
 from hpcevo.analysis.records import cell_records, level_records
 from hpcevo.analysis.sweep import Question
@@ -45,6 +46,10 @@ class Results:
             measure: `generations` or `best_fitness`; by default the job's.
         """
         return record_frame(level_records(analyse_store(self._reader, Question(by, reference, measure))))
+
+    def importance(self) -> pd.DataFrame:
+        """The share of the variation that is due to each factor, each pair, other effects and the seed."""
+        return record_frame(importance_records(analyse_store(self._reader)))
 
     def arrays(self, column: str) -> list[np.ndarray]:
         """A column that holds an array for each row of `runs`, such as `trace_best`."""
