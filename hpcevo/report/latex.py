@@ -8,6 +8,7 @@ _ESCAPES = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
     | {"[": "{[}", "*": "{*}"}  # bare, they would be read as part of the line break before them
     | {"±": r"$\pm$", "×": r"$\times$", "≥": r"$\geq$", "−": "$-$", "–": "--", "…": r"\dots{}"}
+    | {"∞": r"$\infty$"}
 )
 
 

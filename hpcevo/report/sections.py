@@ -1,26 +1,31 @@
 """The sections of the page, in the order in which they are read."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from hpcevo.algorithms import find_algorithm
 from hpcevo.analysis.answers import Analysis
+from hpcevo.analysis.design import Design
 from hpcevo.analysis.grouping import grouped
+from hpcevo.analysis.importance import importance
 from hpcevo.analysis.traces import MOST_RUNS, read_convergence
 from hpcevo.core.errors import InputError
 from hpcevo.core.factors import Factor
 from hpcevo.generators import make_generator
 from hpcevo.job.trust import sweep_files
 from hpcevo.report import details, exhibits, tables, verdicts
+from hpcevo.report.anytime import anytime_section, leading_factor
 from hpcevo.report.figures import means, portraits, progress
 from hpcevo.report.figures.heat_map import heat_map
-from hpcevo.report.folder import Folder, SavedFigure, SavedTable
+from hpcevo.report.folder import Folder, SavedTable
 from hpcevo.report.groups import Sheet, axis_lines, by_problem, make_groups, make_sheets
+from hpcevo.report.importance import importance_section
 from hpcevo.report.names import own_axes, printable
 from hpcevo.report.numbers import count
+from hpcevo.report.section import Section
 from hpcevo.report.selection import FULL, SHORT, along, is_large, shown_cells
 from hpcevo.store import Reader
 
@@ -28,18 +33,6 @@ MOST_LINES = 24
 MOST_BARS = 100
 MOST_PORTRAITS = 12
 """In one figure."""
-
-
-@dataclass
-class Section:
-    title: str
-    lead: str = ""
-    """How to read it."""
-    findings: list[str] = field(default_factory=list)
-    figures: list[SavedFigure] = field(default_factory=list)
-    tables: list[SavedTable] = field(default_factory=list)
-    folded: bool = False
-    """Whether its tables are closed at first."""
 
 
 class Sections:
@@ -270,14 +263,19 @@ class Sections:
     def results(self, records: list[dict[str, Any]]) -> list[Section]:
         """Those that have something to show."""
         algorithms = list(self._manifest.algorithms)[: FULL.figures]
+        design = Design(self._manifest)
+        shares = importance(self._analysis, design)
+        leading = leading_factor(design, shares)
         sections = [
             self._verdicts(),
+            importance_section(self._analysis, shares, self._folder),
             self._heat_maps(),
             self._means(),
             self._bars(),
             *self._axes(),
             *(section for label in algorithms for section in self._exhibits(label, records)),
             self._solved(),
+            anytime_section(self._reader, design, leading, list(self._problems), self._folder),
             self._convergence(),
             self._seeds(),
             self._portraits(),
