@@ -38,12 +38,12 @@ def convergence(
 
 def _of_cell(reader: Reader, analysis: Analysis, result: CellResult) -> Convergence | None:
     block = reader.read_cell(result.index, ["trace_evaluations", "trace_best", "evaluations"])
-    block = block.take(np.searchsorted(block["seed"], result.sample.seeds[:MOST_RUNS]))
+    block = block.take(np.searchsorted(block["seed"], result.sample.prefix[:MOST_RUNS]))
     maximize = analysis.manifest.problems[result.cell.problem].maximize
     end = int(block["evaluations"].max(initial=0))
     return convergence(list(block["trace_evaluations"]), list(block["trace_best"]), end, maximize)
 
 
 def read_convergence(reader: Reader, analysis: Analysis, results: list[CellResult]) -> dict[int, Convergence]:
-    """By cell, for those of these cells that have traces."""
+    """By cell, for those of these cells that have traces. A failed run is worst at every budget."""
     return {result.index: curve for result in results if (curve := _of_cell(reader, analysis, result))}

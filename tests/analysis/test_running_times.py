@@ -74,3 +74,11 @@ def test_failures_cost_the_budget_and_runs_beyond_a_gap_wait(tmp_path, monkeypat
     assert anytime.distribution([0]) == pytest.approx(pairs / 153)
     assert anytime.distribution([0, 1]) == pytest.approx((pairs / 153 + 1) / 2)
     assert np.isinf(anytime.running_times([2]).expected).all()
+
+
+def test_failed_runs_are_the_worst_at_a_fixed_budget(tmp_path):
+    records = [{}, trace([1], [1.0], 2), trace([1], [2.0], 2), {}, trace([1], [3.0], 2)]
+    with Reader(store_traces(tmp_path, [cell(seeds=5)], [records])) as reader:
+        analysis = analyse_store(reader)
+        (curve,) = read_convergence(reader, analysis, analysis.cells).values()
+    assert curve.quartiles[:, -1].tolist() == [2, 3, np.inf]
