@@ -21,7 +21,7 @@ from hpcevo.report.tables import Entry, Table, make_table
 from hpcevo.store import Reader
 
 MOST_LEVELS = 8
-MOST_PANELS, PANELS_A_FIGURE = 48, 24
+MOST_PANELS, PANELS_A_FIGURE = 48, 12
 _COCO_COLUMNS = {f"1e{round(np.log10(PRECISIONS[place]))}": place for place in (5, 10, 15, 25, 35, 50)}
 _QUANTILE_COLUMNS = {f"target {place + 1}": place for place in (10, 20, 30, 40, 50)}
 

@@ -268,8 +268,8 @@ class Sections:
         leading = leading_factor(design, shares)
         sections = [
             self._verdicts(),
-            importance_section(self._analysis, shares, self._folder),
             self._heat_maps(),
+            importance_section(self._analysis, shares, self._folder),
             self._means(),
             self._bars(),
             *self._axes(),

@@ -27,6 +27,6 @@ def distributions(
     first = min((int(np.argmax(shares > 0)) for shares in drawn if shares.any()), default=0)
     limits = steps[max(0, first - 3)], max(steps[len(shares) - 1] for shares in drawn)
     scale(grid[0], "x", limits, span=3, bins=3 if len(grid) > 2 else 6)
-    grid[0].set(xlim=(limits[0], 1.05 * limits[1]), ylim=(0, 1.03), yticks=[0, 0.25, 0.5, 0.75, 1])
+    grid[0].set(xlim=(limits[0], 1.5 * limits[1]), ylim=(0, 1.03), yticks=[0, 0.25, 0.5, 0.75, 1])
     grid[0].yaxis.set_major_formatter(PercentFormatter(1))
     return figure
