@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from hpcevo.core.options import NoOptions
 from hpcevo.core.record import Column
@@ -58,8 +58,10 @@ class Algorithm(ABC):
     """The `kind` of the problems that it takes."""
     Parameters: ClassVar[type] = NoOptions
     """A frozen dataclass; see `hpcevo.core.options`."""
-    measure: ClassVar[Literal["generations", "best_fitness"]] = "best_fitness"
-    """What reports compare, unless the job says otherwise."""
+    measure: ClassVar[str | None] = None
+    """What reports compare, unless the job says otherwise. None leaves it to dominance."""
+    margin_measure: ClassVar[str] = "best_fitness"
+    """What a job's `margin` is a margin of, if nothing names a measure."""
     observed: ClassVar[tuple[str, ...]] = ()
     """Names of the values that it gives the observer after best, mean and size."""
     columns: ClassVar[Mapping[str, Column]] = {}

@@ -84,7 +84,7 @@ class GpaEs(Algorithm):
     slots = (*GP_SLOTS, "es_init", "es_crossover", "es_new")
     problem_kind = "regression"
     Parameters = GpaEsParameters
-    measure = "generations"
+    margin_measure = "generations"
     columns: ClassVar = {"held_out_error": Column()}
     threaded = True
 

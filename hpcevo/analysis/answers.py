@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from hpcevo.analysis.comparison import Comparison
 from hpcevo.analysis.design import Contrast
+from hpcevo.analysis.measures import Measure
 from hpcevo.analysis.obstacles import Obstacle
 from hpcevo.analysis.pairing import Match
-from hpcevo.analysis.samples import Runs, Sample
+from hpcevo.analysis.runs import Runs
+from hpcevo.analysis.samples import Sample
 from hpcevo.analysis.summary import Summary
 from hpcevo.core.factors import Factor
 from hpcevo.core.manifest import Cell, Manifest
@@ -94,11 +98,10 @@ class LevelResult(Judged):
 @dataclass(frozen=True)
 class Analysis:
     manifest: Manifest
-    runs: Runs
+    measure: Measure
     cells: list[CellResult]
     factors: dict[Factor, list[LevelResult]]
     """Each factor that varies, but for the problem."""
-    margin: float | None
     tests: list[Comparison]
     """All that Holm's procedure adjusts over."""
     obstacle: Obstacle | None
@@ -106,8 +109,21 @@ class Analysis:
 
     @property
     def timed(self) -> bool:
-        """Whether the measure is the time to solve."""
-        return self.manifest.measure == "generations"
+        """Whether cells' means are of a cost to solve."""
+        return self.measure.timed
+
+    @property
+    def runs(self) -> Runs:
+        return self.measure.runs
+
+    @property
+    def margin(self) -> float | None:
+        return self.measure.margin
+
+    @property
+    def order(self) -> np.ndarray:
+        """For each row of `runs`, a rank within its problem. Lower is better, and failed runs are last."""
+        return self.measure.order
 
     @property
     def comparisons(self) -> list[Comparison]:

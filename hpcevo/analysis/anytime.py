@@ -15,7 +15,7 @@ from hpcevo.analysis.anytime_targets import (
     stretches,
     traced_blocks,
 )
-from hpcevo.analysis.samples import FAILED
+from hpcevo.analysis.runs import FAILED
 from hpcevo.store import Block, Reader
 
 _STEPS = 150

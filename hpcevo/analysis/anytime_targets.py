@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hpcevo.analysis.prefixes import counted_runs
-from hpcevo.analysis.samples import FAILED, SOLVED, losses
+from hpcevo.analysis.runs import FAILED, SOLVED, losses
 from hpcevo.core.errors import InputError
 from hpcevo.core.manifest import Manifest, ProblemInfo
 from hpcevo.store import Block, Reader

@@ -10,20 +10,20 @@ from typing import Literal
 
 import numpy as np
 
-from hpcevo.analysis import paired, power
+from hpcevo.analysis import dominance, paired, power
+from hpcevo.analysis.costs import Costs, cost_ratios
 from hpcevo.analysis.dependence import dependence_p
-from hpcevo.analysis.intervals import ALPHA, Estimate, estimates, mean_and_error, optional, sizes
+from hpcevo.analysis.intervals import ALPHA, Estimate, estimates, optional, sizes
+from hpcevo.analysis.measures import DOMINANCE_MARGIN
 from hpcevo.analysis.obstacles import Obstacle
 from hpcevo.analysis.pairing import Match, Paired, Pairing
 from hpcevo.core.factors import Factor
 
-Basis = Literal["ratio", "difference", "success", "wins"]
+Basis = Literal["dominance", "ratio", "difference", "success", "wins"]
 Verdict = Literal["better", "worse", "equivalent", "undecided"]
 
-MATCHES_A_WEIGHT = 4
+MATCHES_A_WEIGHT = 2
 """In Holm's adjustment a comparison has a weight of 1 for every so many matches, and of at least 1."""
-DEPENDENCE_WEIGHT = 0.25
-"""A comparison's tests of dependence share this fraction of its weight."""
 
 
 @dataclass(eq=False, slots=True)
@@ -31,7 +31,7 @@ class Comparison:
     """A level against its reference, or a combination against what its single changes predict."""
 
     basis: Basis
-    """What `effect` is: a ratio or difference of means, or a difference in the share solved or won."""
+    """What `effect` is: A, a ratio or difference of means, or a difference in the share solved or won."""
     pairs: int
     """The number of seeds."""
     effect: Estimate
@@ -46,8 +46,12 @@ class Comparison:
     """What `seeds_needed` follows from."""
     p_dependence: dict[Factor, float] = field(default_factory=dict)
     """For each factor that is pooled, the test that the effect is the same at all its levels."""
+    costs: Costs | None = None
+    planned: Comparison | None = None
+    """The same on the seeds of the sweep's first plan, if that is complete and has all these cells."""
     p_adjusted: float = 1.0
     p_equivalence_adjusted: float | None = None
+    costs_disagree: bool = False
     depends_on: tuple[Factor, ...] = ()
     seeds_needed: int | None = None
 
@@ -66,21 +70,19 @@ class Comparison:
         return "equivalent" if self.within_margin else "undecided"
 
 
-def _pooled(scores: np.ndarray) -> np.ndarray:
-    """The mean over the matches, within each seed."""
-    by_seed = np.moveaxis(scores, 1, -1)
-    return np.nansum(by_seed, axis=-1) / sizes(by_seed)
-
-
 def _tests(basis: Basis, runs: Paired, result: paired.Result, p_equivalence: np.ndarray) -> list[Comparison]:
     value = result.effect[:, 0]
-    if basis == "ratio":
+    if basis == "dominance":
+        gain = value > 0.5
+    elif basis == "ratio":
         gain = value < 1
     elif basis == "difference":
         gain = (value > 0) == runs.maximize[:, 0]
     else:
         gain = value > 0
     pairs = runs.present.any(axis=1).sum(axis=1)
+    if basis == "dominance":  # which counts failed runs too
+        pairs[:] = runs.present.shape[-1]
     weight = max(1, runs.cells.shape[1] / MATCHES_A_WEIGHT)
     columns = pairs.tolist(), estimates(result.effect), gain.tolist(), result.p.tolist()
     return [
@@ -94,17 +96,11 @@ def _basis_test(basis: Basis, runs: Paired) -> tuple[paired.Result, np.ndarray]:
         differences = runs.values[:, :, 0] - runs.values[:, :, 1]
         return paired.difference_test(differences[:, 0]), differences
     if basis == "ratio":
-        values = runs.values
-        if values.shape[1] > 1:  # or else the slowest match would decide alone
-            scale = mean_and_error(values.mean(axis=2))[0]
-            values = values / np.where(scale > 0, scale, 1)[..., None, None]
-        ours, theirs = values[:, :, 0], values[:, :, 1]
-        result = paired.ratio_test(_pooled(ours), _pooled(theirs))
-        return result, ours - result.effect[:, :1, None] * theirs
+        return paired.pooled_ratio_test(runs.values)
     losses = np.isinf(runs.losses) if basis == "success" else runs.losses
     ours, theirs = losses[:, :, 0], losses[:, :, 1]
     scores = np.where(runs.present, (ours < theirs).astype(float) - (theirs < ours), np.nan)
-    return paired.sign_test(_pooled(scores)), scores
+    return paired.sign_test(paired.pooled(scores)), scores
 
 
 def _identical(runs: Paired, pairing: Pairing) -> np.ndarray:
@@ -119,15 +115,15 @@ def _identical(runs: Paired, pairing: Pairing) -> np.ndarray:
     return same & varied
 
 
-def _equivalence(runs: Paired, timed: bool, margin: float | None) -> tuple[np.ndarray, np.ndarray]:
+def _equivalence(runs: Paired, pairing: Pairing) -> tuple[np.ndarray, np.ndarray]:
     """The p-value for every match lying within the margin, since opposite effects would cancel in a pool.
 
     With it come the spreads of the first match.
     """
-    if not margin:
+    if not (margin := pairing.measure.margin):
         return np.full(len(runs.rows), np.nan), np.full((len(runs.rows), 2), np.nan)
     ours, theirs = runs.values[:, :, 0], runs.values[:, :, 1]
-    if timed:
+    if pairing.timed:
         p = paired.p_ratio_within(ours, theirs, margin)
         spreads = power.ratio_spreads(ours[:, 0], theirs[:, 0], margin)
     else:
@@ -136,19 +132,28 @@ def _equivalence(runs: Paired, timed: bool, margin: float | None) -> tuple[np.nd
     return np.where(runs.cut_short, np.nan, p).max(axis=1), spreads
 
 
-def _fail_unequally(runs: Paired) -> np.ndarray:
-    """McNemar's test, in the pool and in each match. It is not part of Holm's, so it errs towards caution."""
-    scores = runs.failed[:, :, 0].astype(float) - runs.failed[:, :, 1]
-    in_a_match = paired.sign_p(scores).min(axis=1) * scores.shape[1]
-    return np.minimum(paired.sign_p(_pooled(scores)), in_a_match) <= ALPHA
+def _by_ranks(runs: Paired, pairing: Pairing) -> tuple[paired.Result, np.ndarray, np.ndarray, np.ndarray]:
+    """What `_basis_test` and `_equivalence` give for the other bases."""
+    measure, scores = pairing.measure, dominance.scores(pairing.measure.order[runs.rows])
+    margin = measure.margin if measure.is_dominance else DOMINANCE_MARGIN
+    p_equivalence = dominance.p_within(scores, margin or 0).max(axis=1)
+    spreads = power.difference_spreads(scores.influences[:, 0])
+    if not measure.is_dominance:  # the measure's own margin must hold as well
+        p_means, spreads = _equivalence(runs, pairing)
+        p_equivalence = np.maximum(p_equivalence, p_means)
+    return dominance.dominance_test(scores), scores.gaps, p_equivalence, spreads
 
 
 def _on_basis(
-    basis: Basis, runs: Paired, pairing: Pairing, margin: float | None, levels: Mapping[Factor, np.ndarray]
+    basis: Basis, runs: Paired, pairing: Pairing, levels: Mapping[Factor, np.ndarray]
 ) -> list[Comparison]:
-    result, scores = _basis_test(basis, runs)
-    p_equivalence, spreads = _equivalence(runs, pairing.timed, margin)
+    if basis == "dominance":
+        result, scores, p_equivalence, spreads = _by_ranks(runs, pairing)
+    else:
+        (result, scores), (p_equivalence, spreads) = _basis_test(basis, runs), _equivalence(runs, pairing)
     tests = _tests(basis, runs, result, p_equivalence)
+    for test, costs in zip(tests, cost_ratios(runs, pairing.runs), strict=True):
+        test.costs = costs
     for place in np.flatnonzero(_identical(runs, pairing)):
         # Identical runs lie within any margin, and this is the p-value that any margin would give.
         tests[place].identical, tests[place].p_equivalence = True, 0.5 ** tests[place].pairs
@@ -165,14 +170,22 @@ def _on_basis(
     return tests
 
 
-def _bases(runs: Paired, timed: bool) -> dict[Basis, np.ndarray]:
-    """Which comparisons have each basis. Fitness has no scale that matches share, so a pool counts wins."""
+def _bases(runs: Paired, pairing: Pairing) -> dict[Basis, np.ndarray]:
+    """Which comparisons have each basis.
+
+    A failure on one side alone has no value to average, and must not be dropped, so it calls for ranks.
+    Fitness has no scale that matches share, so a pool counts wins.
+    """
+    ranked = (runs.failed[:, :, 0] != runs.failed[:, :, 1]).any(axis=(1, 2)) | pairing.measure.is_dominance
     averaged, is_pool = runs.has_means.all(axis=1), runs.cells.shape[1] > 1
-    if timed:
-        return {"ratio": averaged, "wins" if is_pool else "success": ~averaged}
-    if is_pool:
-        return {"wins": np.ones_like(averaged)}
-    return {"difference": averaged, "wins": ~averaged}
+    bases: dict[Basis, np.ndarray]
+    if pairing.timed:
+        bases = {"ratio": averaged, "wins" if is_pool else "success": ~averaged}
+    elif is_pool:
+        bases = {"wins": np.ones_like(averaged)}
+    else:
+        bases = {"difference": averaged, "wins": ~averaged}
+    return {"dominance": ranked, **{basis: suited & ~ranked for basis, suited in bases.items()}}
 
 
 def _chosen(runs: Paired, which: np.ndarray) -> Paired:
@@ -183,7 +196,6 @@ def _chosen(runs: Paired, which: np.ndarray) -> Paired:
 def compare(
     pairing: Pairing,
     comparisons: Sequence[Sequence[Match]],
-    margin: float | None = None,
     levels: Mapping[Factor, np.ndarray] | None = None,
 ) -> list[Comparison | Obstacle]:
     """The unadjusted tests of each list of matches.
@@ -192,24 +204,23 @@ def compare(
     """
     found: list[Comparison | Obstacle] = [Obstacle.NO_PAIRS] * len(comparisons)
     for batch, runs in pairing.batches(comparisons):
-        places, unequal = np.array(batch), _fail_unequally(runs)
-        for place in places[unequal]:
-            found[place] = Obstacle.UNEQUAL_FAILURES
-        for basis, suited in _bases(runs, pairing.timed).items():
-            if (which := suited & ~unequal & runs.present.any(axis=(1, 2))).any():
-                tests = _on_basis(basis, _chosen(runs, which), pairing, margin, levels or {})
+        places, has_results = np.array(batch), ~runs.failed.all(axis=(1, 2, 3))
+        for basis, suited in _bases(runs, pairing).items():
+            if (which := suited & has_results).any():
+                tests = _on_basis(basis, _chosen(runs, which), pairing, levels or {})
                 for place, test in zip(places[which], tests, strict=True):
                     found[place] = test
     return found
 
 
 @np.errstate(all="ignore")
-def interact(pairing: Pairing, families: Sequence[Match], margin: float | None) -> list[Comparison | None]:
+def interact(pairing: Pairing, families: Sequence[Match]) -> list[Comparison | None]:
     """Each combination against the product or sum of its single changes, if all of them have means.
 
     A family has the combination, then its single changes, and last their baseline.
     """
     found: list[Comparison | None] = [None] * len(families)
+    margin = None if pairing.measure.is_dominance else pairing.measure.margin
     for batch, runs in pairing.batches([[family] for family in families]):
         values = paired.linear_logs(runs.values[:, 0]) if pairing.timed else runs.values[:, 0]
         changes = values[:, :-1] - values[:, -1:]
@@ -223,39 +234,8 @@ def interact(pairing: Pairing, families: Sequence[Match], margin: float | None) 
             tests = _tests("ratio", runs, paired.product_test(excess), p_equivalence)
         else:
             tests = _tests("difference", runs, paired.difference_test(excess), p_equivalence)
-        for place, test, seeds in zip(batch, tests, sizes(excess), strict=True):
-            if seeds:
+        fail_alike = (runs.failed == runs.failed[:, :, :1]).all(axis=(1, 2, 3))
+        for place, test, fair in zip(batch, tests, fail_alike & (sizes(excess) > 0), strict=True):
+            if fair:
                 found[place] = test
     return found
-
-
-def _adjust_differences(tests: Sequence[Comparison]) -> None:
-    dependences = [(test, factor) for test in tests for factor in test.p_dependence]
-    adjusted = paired.holm(
-        [test.p for test in tests] + [test.p_dependence[factor] for test, factor in dependences],
-        [test.weight for test in tests]
-        + [test.weight * DEPENDENCE_WEIGHT / len(test.p_dependence) for test, _ in dependences],
-    )
-    for test, p in zip(tests, adjusted, strict=False):
-        test.p_adjusted = p
-    for (test, factor), p in zip(dependences, adjusted[len(tests) :], strict=True):
-        if p <= ALPHA:
-            test.depends_on += (factor,)
-
-
-def adjust(tests: Sequence[Comparison], margin: float | None) -> None:
-    """Holm's adjustment over all tests of a difference or a dependence, and again over those of equivalence.
-
-    An undecided comparison of one match also gets the seeds that would resolve the margin.
-    """
-    _adjust_differences(tests)
-    bounded = {test: test.p_equivalence for test in tests if test.p_equivalence is not None}
-    weights = [test.weight for test in bounded]
-    for test, p in zip(bounded, paired.holm(list(bounded.values()), weights), strict=True):
-        test.p_equivalence_adjusted = p
-    undecided = [test for test in bounded if test.spreads and test.verdict == "undecided"]
-    if margin and undecided:
-        spreads = np.array([test.spreads for test in undecided])
-        needed = power.seeds_needed(spreads, margin, ALPHA / sum(weights))
-        for test, seeds in zip(undecided, optional(needed), strict=True):
-            test.seeds_needed = None if seeds is None else int(seeds)

@@ -10,7 +10,6 @@ from hpcevo.analysis.answers import Analysis
 from hpcevo.analysis.design import ABSENT, Design, factor_name
 from hpcevo.analysis.importance_fit import residuals
 from hpcevo.analysis.prefixes import counted_runs
-from hpcevo.analysis.samples import FAILED, SOLVED
 from hpcevo.core.errors import InputError
 from hpcevo.core.factors import ALGORITHM, PROBLEM, Factor
 
@@ -40,18 +39,6 @@ class _Cells(NamedTuple):
     """A row for each: its mean rank, and then each fold's part in the error of that mean."""
     within: float
     """The sum of the variances within them."""
-
-
-def _order(analysis: Analysis) -> np.ndarray:
-    """For each run, a key that is lower if it is better."""
-    runs, manifest = analysis.runs, analysis.manifest
-    if analysis.timed:
-        keys = np.where(runs.status == SOLVED, runs.generations, np.inf)
-    else:
-        maximize = np.array([manifest.problems[cell.problem].maximize for cell in manifest.cells])
-        keys = np.where(maximize[runs.cell], -runs.best_fitness, runs.best_fitness)
-        keys[~np.isfinite(keys)] = np.inf
-    return np.where(runs.status == FAILED, np.inf, np.minimum(keys, np.finfo(float).max))
 
 
 def _renumbered(keys: np.ndarray) -> np.ndarray:
@@ -166,7 +153,7 @@ def importance(analysis: Analysis, design: Design) -> Importance | None:
     if not design.factors or not counted.any():
         return None
     cells = runs.cell[counted]
-    ranks = _ranks(_order(analysis)[counted], design.numbers[PROBLEM][cells])
+    ranks = _ranks(analysis.order[counted], design.numbers[PROBLEM][cells])
     summary = _summarise(cells, runs.seed[counted], ranks)
     return _decompose(design, summary) if len(summary.places) else None
 

@@ -8,7 +8,6 @@ class Obstacle(Enum):
 
     STOP_RULE = "a stop rule culled runs, and may stop more on one side of a comparison than on the other"
     NO_PAIRS = "no seed has a result in all of the cells compared"
-    UNEQUAL_FAILURES = "runs fail more often on one side of the comparison, so those left are no fair sample"
     NO_DRAWS = "no finished run drew from a changed slot, so the generator was never tried"
     NOT_SEEDED = "no changed slot is both seeded and drawn from, so all runs try the same sequence"
     PARTLY_SEEDED = (

@@ -4,7 +4,6 @@ The last axis of an array is the seeds, with NaN for one that is missing, so one
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -145,7 +144,7 @@ def p_product_within(logs: np.ndarray, margin: float) -> np.ndarray:
     return p_difference_within(logs, lower, math.log1p(margin))
 
 
-def holm(p_values: Sequence[float], weights: Sequence[float]) -> list[float]:
+def holm(p_values: np.ndarray, weights: np.ndarray) -> list[float]:
     """Adjusted so that the chance of any false rejection is at most the level, however the tests depend.
 
     Each test gets a share of the level in proportion to its weight.
@@ -156,3 +155,26 @@ def holm(p_values: Sequence[float], weights: Sequence[float]) -> list[float]:
     adjusted = np.empty(len(order))
     adjusted[order] = np.minimum(np.maximum.accumulate(weighted[order] * remaining), 1)
     return adjusted.tolist()
+
+
+def pooled(scores: np.ndarray) -> np.ndarray:
+    """The mean over the matches, within each seed."""
+    by_seed = np.moveaxis(scores, 1, -1)
+    return np.nansum(by_seed, axis=-1) / sizes(by_seed)
+
+
+def pooled_ratio_test(values: np.ndarray) -> tuple[Result, np.ndarray]:
+    """From values by comparison, match, cell and seed. With the test come each match's residuals."""
+    if values.shape[1] > 1:  # or else the slowest match would decide alone
+        scale = mean_and_error(values.mean(axis=2))[0]
+        values = values / np.where(scale > 0, scale, 1)[..., None, None]
+    ours, theirs = values[:, :, 0], values[:, :, 1]
+    result = ratio_test(pooled(ours), pooled(theirs))
+    return result, ours - result.effect[:, :1, None] * theirs
+
+
+def symmetry_p(scores: np.ndarray) -> np.ndarray:
+    """Student's test that the scores' mean is 0, or the sign test where that is exact."""
+    magnitudes = np.abs(scores)
+    one_size = ((magnitudes == 0) | (magnitudes == magnitudes.max(axis=-1, keepdims=True))).all(axis=-1)
+    return np.where(one_size, sign_p(scores), _p_nonzero(np.where(magnitudes < ROUNDING, 0, scores)))

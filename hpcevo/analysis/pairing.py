@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hpcevo.analysis.grouping import batches, grouped, numbered
-from hpcevo.analysis.samples import FAILED, SOLVED, Runs, Sample, losses
+from hpcevo.analysis.measures import Measure
+from hpcevo.analysis.runs import FAILED, SOLVED, losses
+from hpcevo.analysis.samples import Sample
 
 LARGEST_AVERAGED = 1e300
 """Near the largest float, which serves as a penalty, a difference would overflow."""
@@ -42,21 +44,23 @@ class Paired(NamedTuple):
 
 
 def _limit(sample: Sample) -> float:
-    """The generations up to which it is known, of each of the sample's runs, whether it is solved."""
+    """The cost up to which it is known, of each of the sample's runs, whether it is solved."""
     return math.inf if sample.cap is None or sample.solved.all() else sample.cap
 
 
 class Pairing:
-    def __init__(self, runs: Runs, samples: Sequence[Sample]) -> None:
-        self.runs = runs
-        self.timed = any(sample.cap is not None for sample in samples)
-        """Whether the measure is the time to solve."""
+    def __init__(self, measure: Measure, samples: Sequence[Sample], seeds: range | None = None) -> None:
+        """With `seeds`, it lines up only those."""
+        self.measure, self.runs, self.timed = measure, measure.runs, measure.timed
+        runs, prefixes = measure.runs, [sample.prefix for sample in samples]
+        if seeds is not None:
+            prefixes = [prefix[(seeds.start <= prefix) & (prefix < seeds.stop)] for prefix in prefixes]
         self._seeds = np.unique(runs.seed)
         self._keys = self._key(runs.cell, runs.seed)
         self._limits = np.array([_limit(sample) for sample in samples])
         self._maximize = np.array([sample.maximize for sample in samples])
-        self._prefix_numbers = numbered(sample.prefix.tobytes() for sample in samples)
-        self._prefixes = dict(zip(self._prefix_numbers, (sample.prefix for sample in samples), strict=True))
+        self._prefix_numbers = numbered(prefix.tobytes() for prefix in prefixes)
+        self._prefixes = dict(zip(self._prefix_numbers, prefixes, strict=True))
 
     def _key(self, cells: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         """A number for each run, which ascends as `Runs` does."""
@@ -71,13 +75,13 @@ class Pairing:
         if self.timed:
             # Beyond the lower of two limits, only one side could solve a run.
             cap = self._limits[cells].min(axis=2)[..., None, None]
-            generations = self.runs.generations[rows]
-            solved = (status == SOLVED) & (generations <= cap)
-            loss, values = np.where(solved, generations, np.inf), np.where(solved, generations, cap)
+            costs = self.measure.values[rows]
+            solved = (status == SOLVED) & (costs <= cap)
+            loss, values = np.where(solved, costs, np.inf), np.where(solved, costs, cap)
             has_means = (2 * (solved & counted).sum(axis=3) >= counted.sum(axis=3)).all(axis=2)
             cut_short = ((status == SOLVED) & ~solved).any(axis=(2, 3))
         else:
-            values = self.runs.best_fitness[rows]
+            values = self.measure.values[rows]
             loss = losses(values, maximize[..., None, None])
             has_means = ((np.abs(values) < LARGEST_AVERAGED) | ~counted).all(axis=(2, 3))
             cut_short = np.zeros_like(has_means)

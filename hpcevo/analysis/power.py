@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from hpcevo.analysis.intervals import mean_and_error, sizes
+from hpcevo.analysis.looks import anytime_threshold
 
 POWER = 0.8
 FEWEST_PAIRS = 5
@@ -30,13 +31,12 @@ def difference_spreads(differences: np.ndarray) -> np.ndarray:
 
 @np.errstate(all="ignore")
 def seeds_needed(spreads: np.ndarray, margin: float, level: float) -> np.ndarray:
-    """For each pair of spreads, the least number at which both tests pass at `level`. NaN if none does."""
+    """For each pair of spreads, the least number at which both anytime tests pass at `level`, or NaN."""
 
     def enough(counts: np.ndarray) -> np.ndarray:
-        distinct, places = np.unique(counts, return_inverse=True)
-        needed = special.stdtrit(distinct - 1, 1 - level)[places]
+        needed = anytime_threshold(level, counts)
         misses = special.ndtr(needed[:, None] - margin * np.sqrt(counts)[:, None] / spreads).sum(axis=1)
-        return (0.5**counts <= level) & (misses <= 1 - POWER)
+        return (special.stdtr(counts - 1, -needed) >= 0.5**counts) & (misses <= 1 - POWER)
 
     too_few, plenty = np.full(len(spreads), 1), np.full(len(spreads), MOST_SEEDS)
     while (plenty - too_few > 1).any():

@@ -6,15 +6,24 @@ from functools import partial
 import numpy as np
 
 from hpcevo.analysis.answers import Analysis, Draws
-from hpcevo.analysis.samples import Runs, Sample
-from hpcevo.analysis.sweep import Question, analyse
+from hpcevo.analysis.anytime import run_areas
+from hpcevo.analysis.looks import first_plan
+from hpcevo.analysis.runs import Runs
+from hpcevo.analysis.samples import Sample
+from hpcevo.analysis.sweep import Question, Source, analyse
+from hpcevo.core.measures import ANYTIME
 from hpcevo.store import Block, Reader
 
 
 def analyse_store(reader: Reader, question: Question | None = None) -> Analysis:
     block = reader.read(Runs._fields)
     runs = Runs(*(block[name] for name in Runs._fields))
-    return analyse(reader.manifest, runs, partial(_mean_draws, reader), question)
+    readers = partial(_mean_draws, reader), partial(_values, reader)
+    return analyse(Source(reader.manifest, runs, *readers, first_plan(reader.launches)), question)
+
+
+def _values(reader: Reader, measure: str) -> np.ndarray:
+    return run_areas(reader) if measure == ANYTIME else reader.read([measure])[measure].astype(float)
 
 
 def _blocks_of(reader: Reader, columns: Sequence[str], rows: np.ndarray) -> Iterator[Block]:

@@ -38,12 +38,15 @@ def _summary(result: CellResult) -> dict[str, Any]:
 
 def _comparison(result: Judged) -> dict[str, Any]:
     test = result.comparison
+    costs = test and test.costs
     return {
         "verdict": result.verdict,
         "no_verdict_reason": result.obstacle.value if result.obstacle else None,
         "basis": test and test.basis,
         "pairs": test and test.pairs,
         **_estimate("effect", test.effect if test else Estimate()),
+        **_estimate("generations_ratio", costs.generations if costs else Estimate()),
+        **_estimate("evaluations_ratio", costs.evaluations if costs else Estimate()),
         "p": test and test.p,
         "p_adjusted": test and test.p_adjusted,
         "p_equivalence_adjusted": test and test.p_equivalence_adjusted,
@@ -77,7 +80,12 @@ def cell_records(analysis: Analysis) -> list[dict[str, Any]]:
     labels = _labels(manifest)
     records = []
     for result in analysis.cells:
-        findings = {"measure": manifest.measure, **_summary(result), **_comparison(result)}
+        findings = {
+            "measure": analysis.measure.name,
+            "mean_of": analysis.measure.shown,
+            **_summary(result),
+            **_comparison(result),
+        }
         if combined:
             findings |= _interaction(result.interaction)
         if manifest.seeding == "varied":
@@ -101,7 +109,7 @@ def _level_record(result: LevelResult, analysis: Analysis) -> dict[str, Any]:
         **names,
         "level": contrast.level,
         "reference": contrast.reference,
-        "measure": analysis.manifest.measure,
+        "measure": analysis.measure.name,
         **_comparison(result),
         "matches": len(result.matches),
         "pools": [factor_name(factor) for factor in test.p_dependence] if test else [],

@@ -3,25 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
+from hpcevo.analysis.measures import Measure
+from hpcevo.analysis.runs import FAILED, SOLVED
 from hpcevo.core.manifest import Cell, Manifest
-from hpcevo.core.record import STATUSES
-
-SOLVED, CULLED, FAILED = (STATUSES.index(status) for status in ("solved", "culled", "failed"))
-
-
-class Runs(NamedTuple):
-    """The columns that statistics need, by cell and then seed. `status` is a place in STATUSES."""
-
-    cell: np.ndarray
-    seed: np.ndarray
-    status: np.ndarray
-    generations: np.ndarray
-    evaluations: np.ndarray
-    best_fitness: np.ndarray
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,11 +20,11 @@ class Sample:
     seeds: np.ndarray
     solved: np.ndarray
     values: np.ndarray
-    """The measure."""
+    """Of what the measure shows."""
     maximize: bool
     """Whether more of the measure is better."""
     cap: float | None
-    """The generations that an unsolved run counts for, if those are the measure."""
+    """The cost that an unsolved run counts for, if the values are costs to solve."""
     prefix: np.ndarray
     """The seeds before the first missing one, with those of failed runs."""
     failed: int
@@ -46,11 +33,6 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.rows)
-
-
-def losses(values: np.ndarray, maximize: bool | np.ndarray) -> np.ndarray:
-    """The values, turned so that less is better and what is not finite comes last."""
-    return np.where(np.isfinite(values), np.where(maximize, -values, values), np.inf)
 
 
 def before_gaps(seeds: np.ndarray, ranges: list[list[int]]) -> np.ndarray:
@@ -72,8 +54,9 @@ def _is_complete(seeds: np.ndarray, cell: Cell) -> bool:
     return len(seeds) == stop - start and seeds[0] == start and seeds[-1] == stop - 1
 
 
-def make_samples(manifest: Manifest, runs: Runs, settings: list[int]) -> list[Sample]:
+def make_samples(manifest: Manifest, measure: Measure, settings: list[int]) -> list[Sample]:
     """A sample for each of the manifest's cells. `settings` numbers those that differ only in generators."""
+    runs = measure.runs
     places = np.arange(len(runs.cell), dtype=np.int32 if len(runs.cell) < 2**31 else np.int64)
     starts = np.searchsorted(runs.cell, np.arange(len(manifest.cells) + 1, dtype=runs.cell.dtype)).tolist()
     stored = [slice(*ends) for ends in pairwise(starts)]
@@ -82,9 +65,10 @@ def make_samples(manifest: Manifest, runs: Runs, settings: list[int]) -> list[Sa
     # An unsolved run counts as its setting's longest, or else giving up early would look like solving early.
     longest: dict[int, float] = defaultdict(float)
     for setting, rows in zip(settings, stored, strict=True):
-        longest[setting] = max(longest[setting], float(runs.generations[rows].max(initial=0)))
+        longest[setting] = max(longest[setting], float(measure.values[rows].max(initial=0)))
     samples = []
-    for cell, setting, rows, failure_count in zip(manifest.cells, settings, stored, failures, strict=True):
+    columns = manifest.cells, settings, stored, failures, measure.maximize.tolist()
+    for cell, setting, rows, failure_count, maximize in zip(*columns, strict=True):
         # Usually every run counts, and a slice then gives views where places would give copies.
         counted: slice | np.ndarray = rows
         prefix, waiting = runs.seed[rows], 0
@@ -92,12 +76,9 @@ def make_samples(manifest: Manifest, runs: Runs, settings: list[int]) -> list[Sa
             early = before_gaps(prefix, cell.seeds)
             counted = places[rows][early & ~failed[rows]]
             prefix, waiting = prefix[early], int((~early & ~failed[rows]).sum())
-        if manifest.measure == "generations":
-            maximize, cap = False, longest[setting]
-            values = np.where(solved[counted], runs.generations[counted], longest[setting])
-        else:
-            maximize, cap = manifest.problems[cell.problem].maximize, None
-            values = runs.best_fitness[counted]
+        cap, values = None, measure.values[counted]
+        if measure.timed:
+            cap, values = longest[setting], np.where(solved[counted], values, longest[setting])
         own = places[counted], runs.seed[counted], solved[counted], values
         samples.append(Sample(*own, maximize, cap, prefix, failure_count, waiting))
     return samples

@@ -16,7 +16,8 @@ from hpcevo.analysis.intervals import (
     share_interval,
     sizes,
 )
-from hpcevo.analysis.samples import CULLED, Runs, Sample, losses
+from hpcevo.analysis.runs import CULLED, Runs, losses
+from hpcevo.analysis.samples import Sample
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,24 +1,29 @@
 """The analysis of a whole sweep: which comparisons it makes, and which of them it cannot."""
 
-import dataclasses
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from hpcevo.analysis.adjustment import adjust
 from hpcevo.analysis.answers import Analysis, CellResult, Draws, Judged, LevelResult
-from hpcevo.analysis.comparison import Comparison, adjust, compare, interact
+from hpcevo.analysis.comparison import Comparison, compare, interact
 from hpcevo.analysis.design import GENERATOR, Design, factor_name
 from hpcevo.analysis.grouping import grouped
 from hpcevo.analysis.intervals import ALPHA
+from hpcevo.analysis.looks import FirstPlan
+from hpcevo.analysis.measures import Measure, ValueReader, make_measure
 from hpcevo.analysis.obstacles import Obstacle
 from hpcevo.analysis.pairing import Match, Pairing
-from hpcevo.analysis.samples import Runs, Sample, make_samples
+from hpcevo.analysis.runs import Runs
+from hpcevo.analysis.samples import Sample, make_samples
 from hpcevo.analysis.summary import summarise
-from hpcevo.core.errors import InputError, choose
+from hpcevo.core.errors import InputError
 from hpcevo.core.factors import Factor
 from hpcevo.core.manifest import Manifest
-
-MARGINS = {"generations": 0.15, "best_fitness": None}
-"""Each measure's default margin of equivalence. Fitness has no natural scale, and so no default."""
+from hpcevo.core.measures import find_measure
 
 DrawReader = Callable[[Sequence[Sample]], list[Draws]]
 
@@ -31,17 +36,11 @@ class Question(NamedTuple):
     measure: str | None = None
 
 
-def _measured_by(manifest: Manifest, measure: str | None) -> Manifest:
-    """The job's margin is in the units of the job's measure, so another measure does not get it."""
-    measure = choose(str(measure or manifest.measure), MARGINS, "measure")
-    if measure == manifest.measure:
-        return manifest
-    return dataclasses.replace(manifest, measure=measure, margin=None)
-
-
-def _cell_results(manifest: Manifest, design: Design, runs: Runs, read_draws: DrawReader) -> list[CellResult]:
-    samples = make_samples(manifest, runs, design.settings)
-    columns = manifest.cells, design.settings, samples, summarise(samples, runs), read_draws(samples)
+def _cell_results(
+    manifest: Manifest, design: Design, measure: Measure, read_draws: DrawReader
+) -> list[CellResult]:
+    samples = make_samples(manifest, measure, design.settings)
+    columns = manifest.cells, design.settings, samples, summarise(samples, measure.runs), read_draws(samples)
     results = [
         CellResult(place, *fields, list(design.changes[place]), design.is_combination(place))
         for place, fields in enumerate(zip(*columns, strict=True))
@@ -75,11 +74,12 @@ def _is_replicated(result: CellResult, manifest: Manifest) -> bool:
 class _Judge:
     """Makes each comparison once, however many results ask for it."""
 
-    def __init__(self, manifest: Manifest, design: Design, runs: Runs, cells: list[CellResult]) -> None:
+    def __init__(self, manifest: Manifest, design: Design, measure: Measure, cells: list[CellResult]) -> None:
         self._manifest, self._design, self._cells = manifest, design, cells
-        self._pairing = Pairing(runs, [result.sample for result in cells])
+        self._pairing = Pairing(measure, [result.sample for result in cells])
         self._made: dict[tuple[Match, ...], Comparison | Obstacle] = {}
-        self.margin = manifest.margin or MARGINS[manifest.measure]
+        self._made_for: dict[Factor, list[tuple[Match, ...]]] = defaultdict(list)
+        self._families: dict[CellResult, Match] = {}
         self.obstacle = Obstacle.STOP_RULE if manifest.cull else None
 
     def _unfit(self, factor: Factor, match: Match) -> Obstacle | None:
@@ -96,6 +96,12 @@ class _Judge:
             return Obstacle.NO_DRAWS
         return None if any(_is_random(ours, slot, self._manifest) for slot in tried) else Obstacle.NOT_SEEDED
 
+    def _compare(
+        self, pairing: Pairing, factor: Factor, keys: Sequence[Sequence[Match]]
+    ) -> list[Comparison | Obstacle]:
+        levels = {other: numbers for other, numbers in self._design.numbers.items() if other != factor}
+        return compare(pairing, keys, levels)
+
     def _decide(self, factor: Factor, asked: Sequence[tuple[Judged, list[Match]]]) -> None:
         waiting = []
         for result, matches in asked:
@@ -103,8 +109,8 @@ class _Judge:
             if not result.obstacle:
                 waiting.append((result, tuple(matches)))
         new = [matches for _, matches in waiting if matches not in self._made]
-        levels = {other: numbers for other, numbers in self._design.numbers.items() if other != factor}
-        self._made.update(zip(new, compare(self._pairing, new, self.margin, levels), strict=True))
+        self._made.update(zip(new, self._compare(self._pairing, factor, new), strict=True))
+        self._made_for[factor] += new
         for result, key in waiting:
             made = self._made[key]
             if isinstance(made, Obstacle):
@@ -123,8 +129,10 @@ class _Judge:
             elif not result.is_baseline:
                 result.obstacle = self.obstacle or Obstacle.NO_PAIRS
         self._decide(GENERATOR, asked)
-        families = {result: family for result in self._cells if (family := self._family(result))}
-        tests = interact(self._pairing, list(families.values()), self.margin)
+        self._families = families = {
+            result: family for result in self._cells if (family := self._family(result))
+        }
+        tests = interact(self._pairing, list(families.values()))
         for result, test in zip(families, tests, strict=True):
             result.interaction = test
 
@@ -132,8 +140,6 @@ class _Judge:
         if self.obstacle or not (result.baseline and result.singles):
             return None
         changed = [result, *result.singles]
-        if any(each.obstacle is Obstacle.UNEQUAL_FAILURES for each in changed):
-            return None
         if len({slot for each in changed for slot in each.tried}) < 2:  # it is one of its own parts
             return None
         return tuple(each.index for each in (*changed, result.baseline))
@@ -159,35 +165,69 @@ class _Judge:
         self._decide(factor, [(result, result.matches) for result in results])
         return results
 
+    def add_planned(self, plan: FirstPlan) -> None:
+        """Give each test that the first plan has its twin on that plan's seeds, if they are all done."""
+        samples = [result.sample for result in self._cells]
+        planned = samples[: plan.cells]
+        done = (np.searchsorted(sample.prefix, [plan.seeds.start, plan.seeds.stop]) for sample in planned)
+        if any(end - first < len(plan.seeds) for first, end in done):
+            return
+        is_extended = any(len(sample.prefix) > len(plan.seeds) for sample in planned)
+        pairing = Pairing(self._pairing.measure, samples, plan.seeds) if is_extended else None
+        pairs: list[tuple[Any, Any]] = []
+        for factor, keys in self._made_for.items():
+            keys = [key for key in keys if max(map(max, key)) < len(planned)]
+            tests = [self._made[key] for key in keys]
+            pairs += zip(tests, self._compare(pairing, factor, keys) if pairing else tests, strict=True)
+        families = {result: cells for result, cells in self._families.items() if max(cells) < len(planned)}
+        joint = [result.interaction for result in families]
+        pairs += zip(joint, interact(pairing, list(families.values())) if pairing else joint, strict=True)
+        for test, twin in pairs:
+            if isinstance(test, Comparison) and isinstance(twin, Comparison):
+                test.planned = twin
+
     def tests(self) -> list[Comparison]:
         made = [test for test in self._made.values() if isinstance(test, Comparison)]
         return made + [result.interaction for result in self._cells if result.interaction]
 
 
-def analyse(
-    manifest: Manifest, runs: Runs, read_draws: DrawReader, question: Question | None = None
-) -> Analysis:
+class Source(NamedTuple):
+    """What an analysis takes from a sweep."""
+
+    manifest: Manifest
+    runs: Runs
+    read_draws: DrawReader
+    """Gives each sample's draws, whose columns are too many to hold in `runs`."""
+    read_values: ValueReader
+    first_plan: FirstPlan | None
+
+
+def analyse(source: Source, question: Question | None = None) -> Analysis:
     """Summarise every cell, and judge every factor that varies.
 
-    `read_draws` gives each sample's draws, whose columns are too many to hold in `runs`. With a question,
-    the result keeps only its factor. The adjustment is still over all, so its verdicts are the report's.
+    With a question, the result keeps only its factor. The adjustment is still over all, so its verdicts are
+    the report's.
     """
-    design = Design(manifest)
-    kept, references = design.factors, {}
+    manifest, design = source.manifest, Design(source.manifest)
+    kept, references, name = design.factors, {}, manifest.measure
     if question:
-        manifest, kept = _measured_by(manifest, question.measure), [design.find_factor(str(question.by))]
+        name = find_measure(str(question.measure or name), manifest.columns)
+        kept = [design.find_factor(str(question.by))]
         if question.reference is not None:
             references[kept[0]] = design.find_level(kept[0], question.reference)
-    cells = _cell_results(manifest, design, runs, read_draws)
-    judge = _Judge(manifest, design, runs, cells)
+    measure = make_measure(manifest, source.runs, name, source.read_values)
+    cells = _cell_results(manifest, design, measure, source.read_draws)
+    judge = _Judge(manifest, design, measure, cells)
     judge.cells()
     factors = {factor: judge.levels(factor, references.get(factor)) for factor in design.factors}
     if question and not factors[kept[0]]:
         raise InputError(f"no cell differs from one at the reference in {factor_name(kept[0])} alone")
+    if source.first_plan:
+        judge.add_planned(source.first_plan)
     tests = judge.tests()
-    adjust(tests, judge.margin)
+    adjust(tests, measure.margin)
     factors = {factor: factors[factor] for factor in kept if factors[factor]}
-    return Analysis(manifest, runs, cells, factors, judge.margin, tests, judge.obstacle)
+    return Analysis(manifest, measure, cells, factors, tests, judge.obstacle)
 
 
 def rivals(analysis: Analysis, measure: str, groups: Sequence[Sequence[int]]) -> list[list[int]]:
@@ -195,10 +235,11 @@ def rivals(analysis: Analysis, measure: str, groups: Sequence[Sequence[int]]) ->
 
     The first may have been chosen for its results, so Bonferroni's correction is for all pairs in all groups.
     """
-    manifest = _measured_by(analysis.manifest, measure)
-    samples = make_samples(manifest, analysis.runs, [result.setting for result in analysis.cells])
+    manifest = analysis.manifest
+    own = make_measure(manifest, analysis.runs, measure, partial(getattr, analysis.runs))
+    samples = make_samples(manifest, own, [result.setting for result in analysis.cells])
     matches = [(cell, group[0]) for group in groups for cell in group[1:]]
-    tests = compare(Pairing(analysis.runs, samples), [[match] for match in matches])
+    tests = compare(Pairing(own, samples), [[match] for match in matches])
     pairs = sum(len(group) * (len(group) - 1) // 2 for group in groups)
     apart = set()
     for match, test in zip(matches, tests, strict=True):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hpcevo.analysis.answers import Analysis, CellResult
-from hpcevo.analysis.samples import losses
+from hpcevo.analysis.runs import losses
 from hpcevo.store import Reader
 
 MOST_RUNS = 200

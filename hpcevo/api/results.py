@@ -43,7 +43,7 @@ class Results:
         Args:
             by: `algorithm`, `generator` or a swept parameter.
             reference: One of its levels; by default the first, or the baseline generator.
-            measure: `generations` or `best_fitness`; by default the job's.
+            measure: `dominance`, `anytime`, or a numeric column such as `evaluations`; by default the job's.
         """
         return record_frame(level_records(analyse_store(self._reader, Question(by, reference, measure))))
 

@@ -14,7 +14,12 @@ def command(
         str | None, typer.Option(metavar="LEVEL", help="The level to compare with.", show_default="the first")
     ] = None,
     measure: Annotated[
-        str | None, typer.Option(metavar="M", help="generations or best_fitness.", show_default="the job's")
+        str | None,
+        typer.Option(
+            metavar="M",
+            help="dominance, evaluations, anytime or any numeric column.",
+            show_default="the job's",
+        ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
 ) -> None:

@@ -36,6 +36,8 @@ def _be_master(request: Request, ranks: Ranks, pool: Pool, stop: StopRequest) ->
 def _explain(error: BaseException) -> str:
     if type(error).__module__.startswith("mpi4py"):
         return f"lost contact with another rank ({' '.join(str(error).splitlines()[-1:])})"
+    if isinstance(error, MemoryError):
+        return "ran out of memory"
     traceback.print_exception(error)
     return "met an unexpected error"
 

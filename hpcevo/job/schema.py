@@ -2,19 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 from annotated_types import Interval, Len
 
 from hpcevo.core.durations import parse_duration
-from hpcevo.core.errors import InputError, choose, within
+from hpcevo.core.errors import InputError, within
 from hpcevo.core.options import field_name, validate
 
 MAX_ALGORITHMS = 1000
 MAX_SEEDS = 10**9
 MAX_FIRST_SEED = 10**15  # so that every seed is exact in a double, and so in a spreadsheet
 
-Measure = Literal["generations", "best_fitness"]
 Entry = str | dict[str, Any]
 """An algorithm, problem or generator: a name, or a table of `name`, `label` and options."""
 
@@ -37,7 +36,7 @@ class _PlainKeys:
     seeds: Annotated[int, Interval(ge=1, le=MAX_SEEDS)]
     first_seed: Annotated[int, Interval(ge=0, le=MAX_FIRST_SEED)] = 0
     trace: bool = False
-    measure: Measure | None = None
+    measure: str | None = None
     margin: Annotated[float, Interval(gt=0)] | None = None
     cull: str | None = None
     timeout: str | Annotated[float, Interval(gt=0)] | None = None
@@ -93,7 +92,4 @@ def validate_job(table: Mapping[str, Any]) -> Job:
     with within("generators"):
         given = _by_field(Generators, named.pop("generators", {}), lists=("vary", "combinations"))
         generators = validate(Generators, given)
-    if isinstance(measure := named.get("measure"), str):
-        with within("measure"):
-            named["measure"] = choose(measure, get_args(Measure), "value")
     return Job(**vars(validate(_PlainKeys, named)), generators=generators)

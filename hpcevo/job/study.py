@@ -11,6 +11,7 @@ from hpcevo.core.environment import clean_environment
 from hpcevo.core.errors import InputError, within
 from hpcevo.core.files import JobFiles
 from hpcevo.core.manifest import GeneratorInfo, Manifest, ProblemInfo, json_values
+from hpcevo.core.measures import ANYTIME, DOMINANCE, find_measure
 from hpcevo.core.spans import with_seeds
 from hpcevo.generators import Generator
 from hpcevo.job import JobLike, JobSource, bundled_jobs, read_job
@@ -119,10 +120,20 @@ def _describe_generator(generator: Generator) -> GeneratorInfo:
 
 
 def _measure(job: Job, algorithms: Mapping[str, JobAlgorithm]) -> str:
-    preferred = {algorithm.cls.measure for algorithm in algorithms.values()}
-    measure = job.measure or (preferred.pop() if len(preferred) == 1 else "best_fitness")
-    if measure == "generations" and (job.margin or 0) >= 1:
-        raise InputError(f"margin: for generations it is a share below 1, such as 0.15, not {job.margin:g}")
+    """The job's, or else the one that all its algorithms name, or else dominance."""
+    classes = [algorithm.cls for algorithm in algorithms.values()]
+    if job.margin is None:
+        preferred, otherwise = {cls.measure or DOMINANCE for cls in classes}, DOMINANCE
+    else:
+        preferred, otherwise = {cls.measure or cls.margin_measure for cls in classes}, "best_fitness"
+    with within("measure"):
+        name = job.measure or (preferred.pop() if len(preferred) == 1 else otherwise)
+        measure = find_measure(name, joint_columns(algorithms, trace=False))
+    margin = job.margin or 0
+    if measure in ("generations", "evaluations") and margin >= 1:
+        raise InputError(f"margin: for {measure} it is a share below 1, such as 0.15, not {margin:g}")
+    if measure == DOMINANCE and margin >= 0.5:
+        raise InputError(f"margin: for dominance it is a distance from 0.5, such as 0.06, not {margin:g}")
     return measure
 
 
@@ -147,6 +158,8 @@ def resolve(source: JobSource) -> Study:
     job, files, notes = source.job, source.files, list[str]()
     algorithms = read_algorithms(job, files, notes)
     measure = _measure(job, algorithms)
+    if measure == ANYTIME:
+        job = replace(job, trace=True)
     slots = {label: algorithm.cls.slots for label, algorithm in algorithms.items()}
     bounds = [
         (one.count_settings(), most_arrangements(job.generators, one.cls.slots))

@@ -15,8 +15,8 @@ def _unsized(analysis: Analysis, undecided: Sequence[Comparison]) -> str:
     """Why no number of seeds can be given."""
     if not analysis.margin:
         return (
-            "Fitness has no default margin. Set “margin” in the job to the least difference that matters, and"
-            " the report will test what is undecided for equivalence."
+            "This measure has no default margin. Set “margin” in the job to the least difference that"
+            " matters, and the report will test what is undecided for equivalence."
         )
     if all(test.pairs < FEWEST_PAIRS for test in undecided):
         return f"It takes {FEWEST_PAIRS} seeds or more to estimate how many would settle the undecided cells."

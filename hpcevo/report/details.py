@@ -10,7 +10,7 @@ import numpy as np
 from hpcevo.analysis.answers import Analysis, CellResult
 from hpcevo.analysis.grouping import grouped
 from hpcevo.analysis.reading import read_rows
-from hpcevo.analysis.samples import FAILED, losses
+from hpcevo.analysis.runs import FAILED, losses
 from hpcevo.core.manifest import Manifest
 from hpcevo.core.record import Column
 from hpcevo.report.names import arrangement_name, place_name, setting_name, value_text

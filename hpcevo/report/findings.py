@@ -26,10 +26,11 @@ from hpcevo.report.selection import clearest_first
 
 MOST_LISTED = 10
 _EFFECTS = {
-    "ratio": "Its mean generations, as a multiple of the baseline's, are",
-    "difference": "Its mean best fitness differs by",
+    "dominance": "The chance that one of its runs beats one of the baseline's is",
+    "ratio": "Its mean {unit}, as a multiple of the baseline's, are",
+    "difference": "Its mean {unit} differs by",
     "success": "Most runs of one side are unsolved, and its success rate differs by",
-    "wins": "Some fitness is not finite or too large to average, and its seeds won less lost come to",
+    "wins": "Some values are not finite or too large to average, and its seeds won less lost come to",
 }
 
 
@@ -49,7 +50,7 @@ def _factors_headline(analysis: Analysis) -> list[str]:
         return ["No difference is shown."] if judged else []
     if judged == [GENERATOR] and any(result.differs for result in analysis.cells):
         return []
-    sentences = [f"An effect on {numbers.measure_name(analysis)} is shown for {factor_names(found)}."]
+    sentences = [f"An effect on {numbers.tested_name(analysis)} is shown for {factor_names(found)}."]
     if others := [factor for factor in judged if factor not in found]:
         sentences.append(f"None is shown for {factor_names(others)}.")
     return sentences
@@ -98,6 +99,7 @@ def _effect_at(analysis: Analysis, result: CellResult, test: Comparison) -> str:
     remarks = [
         text for text, applies in (("between capped means", capped), ("within the margin", small)) if applies
     ]
+    remarks += filter(None, [numbers.cost_text(test)])
     place = place_name(result.cell, analysis.manifest)
     return f"{numbers.effect_text(test)} on {place}" + (f" ({', '.join(remarks)})" if remarks else "")
 
@@ -113,7 +115,7 @@ def _difference(analysis: Analysis, found: list[tuple[CellResult, Comparison]]) 
     sizes = [_effect_at(analysis, *each) for each in found[:MOST_NAMED]]
     sentences = [
         f"Using {arrangement_name(result.cell, manifest)} is {relation}.",
-        f"{_EFFECTS[test.basis]} {listing(sizes)}.",
+        f"{_EFFECTS[test.basis].format(unit=numbers.unit_name(analysis))} {listing(sizes)}.",
     ]
     if more := len(found) - len(sizes):
         sentences.append(f"It is also {test.verdict} in {count(more, 'more cell')}.")
@@ -189,10 +191,11 @@ def _level(analysis: Analysis, results: list[CellResult]) -> str:
     if analysis.timed and not any(result.summary.solved for result in results):
         return f"{start} solved none of its {count(sum(result.summary.runs for result in results), 'run')}."
     mean = number(summary.mean.value, numbers.interval_digits(summary.mean))
+    unit = numbers.unit_name(analysis)
     if not analysis.timed:
-        mean = f"a best fitness of {mean}"
+        mean = f"{mean} in {unit}"
     else:
-        mean = f"at least {mean} generations" if summary.capped else f"{mean} generations"
+        mean = f"at least {mean} {unit}" if summary.capped else f"{mean} {unit}"
     bounds = "" if summary.mean.low is None else f" ({interval(summary.mean)})"
     solved = f", with {summary.solved:,} of {count(summary.runs, 'run')} solved" if summary.solved else ""
     outcome = f"averages {mean}{bounds}{solved}"
@@ -256,12 +259,35 @@ def _withheld(analysis: Analysis, obstacle: Obstacle) -> list[str]:
     return [f"There is no verdict on {some(names)}: {obstacle.value}."] if names else []
 
 
+def _disagreements(analysis: Analysis) -> list[str]:
+    """Where counting generations would tell another story than counting evaluations."""
+    manifest = analysis.manifest
+    named: dict[Comparison, str] = {}
+    for level in (result for results in analysis.factors.values() for result in results):
+        if level.comparison and level.comparison.costs_disagree:
+            where = printable(level.problem) if level.problem else "all problems"
+            named[level.comparison] = f"{verdicts.level_text(analysis, level)} on {where}"
+    for cell in analysis.cells:
+        if cell.comparison and cell.comparison.costs_disagree:
+            named[cell.comparison] = (
+                f"{arrangement_name(cell.cell, manifest)} on {place_name(cell.cell, manifest)}"
+            )
+    if not named:
+        return []
+    test = min(named, key=lambda test: test.costs.p if test.costs else 1)
+    assert test.costs
+    more = f" They also disagree in {count(len(named) - 1, 'more comparison')}." if len(named) > 1 else ""
+    generations, evaluations = map(numbers.ratio_text, test.costs[:2])
+    takes = f"takes {generations} the generations, but {evaluations} the evaluations"
+    return [f"Generations and evaluations disagree: {named[test]} {takes}.{more}"]
+
+
 def caveats(analysis: Analysis) -> list[str]:
     """What a reader must know before trusting the tables."""
     manifest, cells = analysis.manifest, analysis.cells
     notes = [progress(analysis)]
     if failed := sum(result.sample.failed for result in cells):
-        notes.append(f"{count(failed, 'run')} failed. No mean or test includes a failed run.")
+        notes.append(f"{count(failed, 'run')} failed. Means leave failed runs out, and tests rank them last.")
     if non_finite := sum(result.summary.non_finite for result in cells):
         notes.append(
             f"{count(non_finite, 'run')} ended without a finite fitness."
@@ -274,8 +300,9 @@ def caveats(analysis: Analysis) -> list[str]:
             "Slots that are not seeded keep seed 0, and each result holds for that seed alone."
             " Compare only cells that are seeded alike."
         )
+    notes += _disagreements(analysis)
     notes += _untried(analysis)
-    for obstacle in (Obstacle.UNEQUAL_FAILURES, Obstacle.NOT_SEEDED, Obstacle.NO_PAIRS):
+    for obstacle in (Obstacle.NOT_SEEDED, Obstacle.NO_PAIRS):
         notes += _withheld(analysis, obstacle)
     notes += verdicts.withheld(analysis)
     if unseeded := [printable(label) for label, info in manifest.generators.items() if not info.reproducible]:

@@ -10,6 +10,7 @@ from hpcevo.analysis.obstacles import Obstacle
 from hpcevo.core.plural import count as count  # the page's template reaches it through this module
 
 NONE = "–"
+_UNITS = {"best_fitness": "best fitness", "cpu_seconds": "CPU seconds", "anytime": "anytime score"}
 MARKS = {"better": "+", "worse": "−", "equivalent": "="}
 
 
@@ -105,23 +106,55 @@ def verdict_note(result: CellResult) -> list[str]:
     return []
 
 
+def _with_bounds(values: list[str], unit: str, bounds: bool) -> str:
+    return values[0] + unit + (f" ({values[1]} to {values[2]})" if bounds and len(values) == 3 else "")
+
+
+def ratio_text(ratio: Estimate, bounds: bool = True) -> str:
+    return _with_bounds([f"{x:.2f}" if x < 100 else number(x) for x in ratio if x is not None], "×", bounds)
+
+
 def effect_text(test: Comparison, bounds: bool = True) -> str:
     """The effect with its unit, and its interval in brackets."""
     if test.effect.value is None:
         return NONE
     if test.basis == "ratio":
-        values, unit = [f"{x:.2f}" if x < 100 else number(x) for x in test.effect if x is not None], "×"
+        return ratio_text(test.effect, bounds)
+    if test.basis == "dominance":
+        values, unit = [f"{x:.2f}" for x in test.effect if x is not None], ""
+        values[0] = f"A={values[0]}"
     elif test.basis == "difference":
         values, unit = [("+" if x > 0 else "") + number(x) for x in test.effect if x is not None], ""
     else:
         values = [f"{x:+.0%}" if abs(x) >= 0.1 else f"{x:+.1%}" for x in test.effect if x is not None]
         unit = " solved" if test.basis == "success" else " net wins"
-    return values[0] + unit + (f" ({values[1]} to {values[2]})" if bounds and len(values) == 3 else "")
+    return _with_bounds(values, unit, bounds)
+
+
+def cost_text(test: Comparison) -> str:
+    """What A means in evaluations, where most runs are solved. It is empty otherwise."""
+    if test.basis != "dominance" or not test.costs or test.costs.evaluations.value is None:
+        return ""
+    return f"{ratio_text(test.costs.evaluations)} the evaluations"
+
+
+def unit_name(analysis: Analysis) -> str:
+    """What cells' means count."""
+    return _UNITS.get(analysis.measure.shown, analysis.measure.shown)
 
 
 def measure_name(analysis: Analysis) -> str:
-    return "generations to solve" if analysis.timed else "best fitness"
+    """What cells' means are of."""
+    return f"{unit_name(analysis)} to solve" if analysis.timed else unit_name(analysis)
+
+
+def tested_name(analysis: Analysis) -> str:
+    """What verdicts are about."""
+    return "performance" if analysis.measure.is_dominance else measure_name(analysis)
 
 
 def margin_text(analysis: Analysis) -> str:
-    return f"±{100 * (analysis.margin or 0):g}%" if analysis.timed else f"±{analysis.margin or 0:g}"
+    margin = analysis.margin or 0
+    if analysis.measure.is_dominance:
+        return f"A=0.5±{margin:g}"
+    return f"±{100 * margin:g}%" if analysis.timed else f"±{margin:g}"

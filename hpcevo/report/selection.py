@@ -43,6 +43,8 @@ def _doubt(result: Judged) -> tuple[bool, float, float]:
     size = test.effect.value or 0
     if test.basis == "ratio" and size:
         size = math.log(size)
+    elif test.basis == "dominance":
+        size -= 0.5
     return not test.differs, test.p, -abs(size)
 
 

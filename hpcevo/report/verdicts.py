@@ -42,10 +42,13 @@ def _subject(factor: Factor) -> str:
     return f"the {factor.kind}" if factor in (ALGORITHM, GENERATOR) else printable(factor_name(factor))
 
 
+def level_text(analysis: Analysis, result: LevelResult) -> str:
+    level = level_name(result, analysis.manifest)
+    return f"{_subject(result.factor)} = {level}" if result.factor.kind == "parameter" else level
+
+
 def _effect_sentence(analysis: Analysis, result: LevelResult, test: Comparison) -> str:
-    level, reference = level_name(result, analysis.manifest), value_text(result.contrast.reference)
-    if result.factor.kind == "parameter":
-        level = f"{_subject(result.factor)} = {level}"
+    level, reference = level_text(analysis, result), value_text(result.contrast.reference)
     if result.problem is None:
         problems = {analysis.cells[match[0]].cell.problem for match in result.matches}
         where = f"Over {count(len(problems), 'problem')}"
@@ -55,7 +58,7 @@ def _effect_sentence(analysis: Analysis, result: LevelResult, test: Comparison) 
         return (
             f"{where}, the effect of {level} against {reference} depends on {factor_names(test.depends_on)}."
         )
-    remarks = [numbers.evidence([test])]
+    remarks = [*filter(None, [numbers.cost_text(test)]), numbers.evidence([test])]
     if test.within_margin:
         remarks.append("within the margin")
     sentence = f"{where}, {level} is {test.verdict} than {reference}: {numbers.effect_text(test)}"
@@ -133,7 +136,7 @@ def _keys(analysis: Analysis, result: LevelResult, references: Sequence[str]) ->
 def _title(analysis: Analysis, results: Sequence[LevelResult]) -> str:
     tests = [result.comparison for result in results if result.comparison]
     pooled = dict.fromkeys(factor for test in tests for factor in test.p_dependence if factor != PROBLEM)
-    subject, measure = _subject(results[0].factor), numbers.measure_name(analysis)
+    subject, measure = _subject(results[0].factor), numbers.tested_name(analysis)
     title = f"The effect of {subject} on {measure}, against {some(_references(results))}"
     return f"{title}, pooled over {factor_names(pooled)}" if pooled else title
 
@@ -186,8 +189,9 @@ def tests_table(analysis: Analysis, results: Sequence[LevelResult], most_rows: i
 def legend(results: Sequence[LevelResult]) -> str:
     """Explains the effects that these results have."""
     meanings = {
-        "ratio": "An effect of 2× is twice the reference's mean generations.",
-        "difference": "A plain number is the difference in mean fitness.",
+        "dominance": "A is the chance that a run of the level beats one of the reference; 0.5 is no effect.",
+        "ratio": "An effect of 2× is twice the reference's mean.",
+        "difference": "A plain number is the difference of the means.",
         "success": "“Solved” is the difference in the success rate.",
         "wins": "Net wins are the share of paired runs that the level wins, less the share that it loses.",
     }

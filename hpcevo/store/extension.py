@@ -9,6 +9,7 @@ import numpy as np
 
 from hpcevo.core import spans
 from hpcevo.core.manifest import AlgorithmInfo, Cell, Manifest
+from hpcevo.core.measures import DOMINANCE
 from hpcevo.core.record import TRACE_COLUMNS
 from hpcevo.store.recognition import accepting_revision, continuing, explain_change, without_new_defaults
 
@@ -184,6 +185,11 @@ def _with_earlier_axes(old: Manifest, label: str, info: AlgorithmInfo) -> Algori
     )
 
 
+def _keeps_measure(old: Manifest, new: Manifest) -> bool:
+    """A sweep that began under another default keeps it, until a job names a measure."""
+    return new.measure == DOMINANCE and "measure" not in old.job and "measure" not in new.job
+
+
 def extended(old: Manifest, new: Manifest) -> Manifest:
     """The union of two manifests that do not conflict. The cells of `old` keep their places."""
     new = continuing(old, new)
@@ -201,6 +207,7 @@ def extended(old: Manifest, new: Manifest) -> Manifest:
         generators=old.generators | new.generators,
         axes=list(dict.fromkeys([*old.axes, *new.axes])),
         columns=old.columns | new.columns,
+        measure=old.measure if _keeps_measure(old, new) else new.measure,
         cells=[
             replace(cell, seeds=[[span.start, span.stop] for span in seeds])
             for cell, seeds in zip(cells.values(), spans.by_cell(asked, len(cells)), strict=True)

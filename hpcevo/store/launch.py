@@ -35,6 +35,8 @@ class Launch:
     planned: int = 0
     """The runs that it had to do."""
     runs: int = 0
+    cells: int = 0
+    """Those that the sweep had at its start. Format 1 did not note them."""
     job: dict[str, Any] = field(default_factory=dict)
     job_directory: str = ""
 

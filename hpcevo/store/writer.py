@@ -94,6 +94,7 @@ class Writer:
         self._origins, self._partial_index = described.origins, described.partial
         self._number = max(described.number, 0, *self.layout.shards(), *(f.number for f in contents.files))
         self.launch.job, self.launch.job_directory = job.job, job.job_directory
+        self.launch.cells = len(self._manifest.cells)
         self.launch.planned = sum(len(span) for seeds in self.missing for span in seeds)
         self._launches = {one.started: one for one in [*contents.launches, *(inherited or [self.launch])]}
         for path in self.layout.unfinished():

@@ -5,8 +5,9 @@ from itertools import batched, product
 
 import numpy as np
 
-from hpcevo.analysis.samples import Runs
-from hpcevo.analysis.sweep import analyse
+from hpcevo.analysis.looks import FirstPlan
+from hpcevo.analysis.runs import Runs
+from hpcevo.analysis.sweep import Source, analyse
 from hpcevo.core.manifest import AlgorithmInfo, Cell, GeneratorInfo, Manifest, ProblemInfo
 from hpcevo.core.record import STATUSES, Column
 from hpcevo.store import Block, Writer
@@ -50,7 +51,7 @@ def manifest_of(cells, maximize=False, symbols=None, **fields):
     }
     manifest = Manifest(
         name="simulated",
-        job={"algorithm": "gone:Algorithm"},
+        job={"seeds": cells[0].seeds[0][1], "algorithm": "gone:Algorithm"},
         job_source="",
         job_directory="/",
         algorithms={
@@ -103,10 +104,12 @@ def _joined(by_cell):
     return columns | {"cell": places, "status": columns["status"].astype(np.uint8)}
 
 
-def analysed(manifest, by_cell, unused=(), question=None):
-    """Every run draws from all slots but the `unused`."""
+def analysed(manifest, by_cell, unused=(), question=None, planned=None):
+    """Every run draws from all slots but the `unused`. The first plan had `planned` seeds, or all."""
     draws = {slot: float(slot not in unused) for slot in manifest.slots}
-    return analyse(manifest, Runs(**_joined(by_cell)), lambda samples: [draws] * len(samples), question)
+    plan = FirstPlan(None, range(planned) if planned else range(*manifest.cells[0].seeds[0]))
+    joined = Runs(**_joined(by_cell))
+    return analyse(Source(manifest, joined, lambda samples: [draws] * len(samples), None, plan), question)
 
 
 def store(directory, manifest, by_cell, solution="16.000000000000213*(y - x) + (x - x)*(-41.27310550183374)"):

@@ -116,14 +116,12 @@ def test_a_pool_counts_only_seeds_that_all_its_cells_have_reached():
     assert found[-1]["no_verdict_reason"] == Obstacle.NO_PAIRS.value
 
 
-@pytest.mark.parametrize(("failing", "verdict"), [(range(2), "worse"), (range(20), None)])
-def test_failures_leave_their_pairs_and_unequal_ones_leave_no_verdict(failing, verdict):
+def test_a_failure_on_one_side_is_ranked_and_not_dropped():
     cells = grid(x=[0, 1], y=range(4))
-    by_cell = [runs([5 + 4 * c.parameters["x"]] * SEEDS) for c in cells]
-    by_cell[-1] = runs([9] * SEEDS, status=np.where(np.isin(range(SEEDS), failing), FAILED, SOLVED))
+    by_cell = [runs([9 - 4 * c.parameters["x"]] * SEEDS) for c in cells]
+    by_cell[-1] = runs([5] * SEEDS, status=[FAILED] * 20 + [SOLVED] * 20)
     (row,) = rows(cells, by_cell, "x")
-    assert row["verdict"] == verdict
-    assert row["effect"] == (pytest.approx(1.8) if verdict else None)
+    assert (row["basis"], row["pairs"], row["effect"]) == ("dominance", SEEDS, 7 / 8)
 
 
 def test_a_stop_rule_or_an_unseeded_slot_leaves_no_verdict():
@@ -192,7 +190,7 @@ def test_another_measure_does_not_take_the_jobs_margin(rng):
         (["algorithm"], r"does not vary 'algorithm' \(valid: size\)"),
         (["sise"], r"did you mean 'size'\? \(valid: size\)"),
         (["size", "3"], r"unknown level of size '3' \(valid: 8, 16\)"),
-        (["size", None, "speed"], r"\(valid: generations, best_fitness\)"),
+        (["size", None, "speed"], r"\(valid: dominance, generations, "),
     ],
 )
 def test_a_wrong_name_is_answered_with_the_valid_ones(question, words):

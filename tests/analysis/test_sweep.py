@@ -47,11 +47,11 @@ def test_unsolved_runs_count_at_the_limit_even_if_they_stop_early():
     assert summary.evaluations_to_success == 8300 / 2
 
 
-def test_failed_runs_are_counted_apart_and_leave_their_pairs():
+def test_failed_runs_are_counted_apart_and_rank_last():
     broken = runs([4, 0, 6, 8], status=[SOLVED, FAILED, SOLVED, SOLVED])
     result = analysed(manifest_of(PAIR), [runs([2, 900, 3, 4]), broken]).cells[1]
     assert (result.summary.runs, result.sample.failed, result.summary.mean.value) == (3, 1, 6)
-    assert (result.comparison.pairs, result.comparison.effect.value) == (3, 2)
+    assert (result.comparison.pairs, result.comparison.effect.value) == (4, 3.5 / 16)
 
 
 def test_runs_beyond_a_gap_wait():
@@ -171,15 +171,14 @@ def test_a_seeded_slot_without_draws_does_not_replicate_an_unseeded_one():
 @pytest.mark.parametrize(
     ("baseline_fails", "cell_fails", "verdict"),
     [
-        ([], range(6), None),
-        (range(6), [], None),
+        ([], range(6), "worse"),
+        (range(6), [], "better"),
         ([], [7], "equivalent"),
         (range(10), range(10, 22), "equivalent"),
     ],
 )
-def test_runs_that_fail_unequally_leave_no_verdict(baseline_fails, cell_fails, verdict):
+def test_runs_that_fail_unequally_decide_the_verdict(baseline_fails, cell_fails, verdict):
     seeds = np.arange(100)
     statuses = [np.where(np.isin(seeds, some), FAILED, SOLVED) for some in (baseline_fails, cell_fails)]
     result = analysed(manifest_of(PAIR), [runs([50] * 100, status=status) for status in statuses]).cells[1]
     assert result.verdict == verdict
-    assert result.obstacle is (None if verdict else Obstacle.UNEQUAL_FAILURES)

@@ -96,6 +96,7 @@ def test_a_sweep_of_one_algorithm_can_gain_others_and_new_labels(hpcevo, tmp_pat
         ("algorithm=[deps, ga]", "goes under `algorithms`"),
         ("algorithms.small.size=3", "algorithms: small: .*'size'"),
         ("algorithms=[{name='mine:Walk', length=1}, deps]", "length: every algorithm that has it sets it"),
+        ("measure=generation", "measure: unknown measure 'generation'; did you mean 'generations'"),
         ("sweep.length=[1.5]", "walk: sweep: length"),
     ],
 )

@@ -154,7 +154,6 @@ def test_a_file_named_in_an_override_is_looked_for_here_first(path, tmp_path):
         ("generators=rand", "generators: should be a table"),
         ("generators.varies=rand", "generators: unknown key 'varies'; did you mean 'vary'"),
         ("generators.seeding=vary", "seeding: unknown value 'vary'; did you mean 'varied'"),
-        ("measure=generation", "measure: unknown value 'generation'; did you mean 'generations'"),
         ("margin=0", "margin: should be greater than 0"),
     ],
 )
