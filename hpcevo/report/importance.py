@@ -4,7 +4,7 @@ from hpcevo.analysis.answers import Analysis
 from hpcevo.analysis.importance import Importance, term_name
 from hpcevo.report.figures.importance import Bar, share_bars
 from hpcevo.report.folder import Folder
-from hpcevo.report.numbers import count, measure_name
+from hpcevo.report.numbers import count, tested_name
 from hpcevo.report.section import Section
 from hpcevo.report.tables import make_table
 
@@ -30,7 +30,7 @@ def importance_section(analysis: Analysis, found: Importance | None, folder: Fol
     """It is empty under a stop rule, which may stop more of one level's runs."""
     section = Section("Importance", _LEAD, folded=True)
     if found and not analysis.obstacle:
-        title = f"Shares of the variation in {measure_name(analysis)}, ranked within each problem"
+        title = f"Shares of the variation, with runs ranked by {tested_name(analysis)}"
         section.figures.append(folder.figure("importance", title, share_bars(title, _bars(found, MOST_BARS))))
         rows = [{"source": bar.name, "share": bar.text} for bar in _bars(found, len(found.terms))]
         section.tables.append(folder.table(make_table("importance", title, rows, 1)))
