@@ -56,7 +56,7 @@ def _factors_headline(analysis: Analysis) -> list[str]:
     return sentences
 
 
-def _cells_headline(analysis: Analysis) -> str:
+def _cells_headline(analysis: Analysis, opening: str) -> str:
     tally = Counter(test.verdict for test in analysis.comparisons)
     names = {"equivalent": "equivalent"}
     if analysis.margin:
@@ -67,7 +67,7 @@ def _cells_headline(analysis: Analysis) -> str:
         if tally[verdict]
     ]
     cells, baseline = count(tally.total(), "cell"), printable(analysis.manifest.baseline)
-    return f"Of {cells} compared with {baseline}, {listing(parts)}."
+    return f"{opening} {cells} compared with {baseline}, {listing(parts)}."
 
 
 def headline(analysis: Analysis) -> str:
@@ -77,7 +77,8 @@ def headline(analysis: Analysis) -> str:
         return "There is no result to report yet."
     sentences = _factors_headline(analysis)
     if analysis.comparisons:
-        sentences.append(_cells_headline(analysis))
+        follows_effect = sentences and any(verdicts.matters(analysis, each) for each in analysis.factors)
+        sentences.append(_cells_headline(analysis, "Taken singly, of" if follows_effect else "Of"))
     if sentences:
         return " ".join(sentences)
     solved = sum(result.summary.solved for result in analysis.cells)
@@ -218,14 +219,9 @@ def levels(analysis: Analysis) -> list[str]:
     return _shortened(list(problems), partial(_level, analysis), "problems")
 
 
-def statements(analysis: Analysis, exhibited: list[str]) -> list[str]:
-    """The findings. An algorithm's own, if it has any, take the place of the baseline's levels."""
-    return (
-        effects(analysis)
-        + differences(analysis)
-        + interactions(analysis)
-        + (_shortened(exhibited, str, "findings") or levels(analysis))
-    )
+def descriptions(analysis: Analysis, exhibited: list[str]) -> list[str]:
+    """An algorithm's own findings, if it has any, or else the baseline's levels."""
+    return _shortened(exhibited, str, "findings") or levels(analysis)
 
 
 def progress(analysis: Analysis) -> str:

@@ -12,8 +12,9 @@ from matplotlib import style
 from hpcevo import __version__
 from hpcevo.analysis.answers import Analysis
 from hpcevo.analysis.records import cell_records
-from hpcevo.report import details, findings, numbers
+from hpcevo.report import details, effects, findings, numbers
 from hpcevo.report.advice import seed_advice
+from hpcevo.report.answer import answer
 from hpcevo.report.exhibits import Papers
 from hpcevo.report.figures.style import STYLE
 from hpcevo.report.folder import Folder
@@ -24,7 +25,7 @@ from hpcevo.store import Reader
 PAGE = "report.html"
 MOST_ROWS = 1000
 """Of one table on the page. Its files have all."""
-OPEN_FIGURES = 4
+OPEN_FIGURES, OPEN_TABLES = 4, 8
 """Of one section. Its others are folded."""
 
 
@@ -50,12 +51,15 @@ def _render(
         advice=seed_advice(analysis, reader.directory),
         cells_file=folder.records("cells", records),
         sections=sections,
-        exhibited=[sentence for section in sections for sentence in section.findings],
+        answer=answer(analysis, [sentence for section in sections for sentence in section.findings]),
+        effects=effects.answer_figure(analysis, folder),
+        effects_legend=effects.legend(analysis),
         provenance=maker.provenance(),
         omissions=maker.omissions,
         abridgement=maker.abridgement,
         most_rows=MOST_ROWS,
         open_figures=OPEN_FIGURES,
+        open_tables=OPEN_TABLES,
         job=details.job_text(analysis.manifest),
         versions=f"hpcevo {__version__}, SciPy {scipy.__version__} and Matplotlib {matplotlib.__version__}",
     )

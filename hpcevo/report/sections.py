@@ -19,6 +19,7 @@ from hpcevo.job.trust import sweep_files
 from hpcevo.report import details, exhibits, tables, verdicts
 from hpcevo.report.anytime import anytime_section, leading_factor
 from hpcevo.report.figures import means, portraits, progress
+from hpcevo.report.figures.boxes import boxes
 from hpcevo.report.figures.heat_map import heat_map
 from hpcevo.report.folder import Folder, SavedTable
 from hpcevo.report.groups import Sheet, axis_lines, by_problem, make_groups, make_sheets
@@ -27,6 +28,7 @@ from hpcevo.report.names import own_axes, printable
 from hpcevo.report.numbers import count
 from hpcevo.report.section import Section
 from hpcevo.report.selection import FULL, SHORT, along, is_large, shown_cells
+from hpcevo.report.suites import suite_section
 from hpcevo.store import Reader
 
 MOST_LINES = 24
@@ -136,6 +138,11 @@ class Sections:
             section, "bars", sheets, lambda sheet: means.bars(sheet, self._analysis), MOST_BARS
         )
 
+    def _boxes(self) -> Section:
+        lead = "A box holds the middle half of a cell's runs, with their median. Its whiskers span them all."
+        section = Section("The runs", lead)
+        return self._drawn(section, "runs", self._sheets, lambda s: boxes(s, self._analysis), MOST_BARS)
+
     def _axis(self, axis: str) -> Section:
         def draw(sheet: Sheet) -> Figure | None:
             cells = along(problems[sheet.title], axis, self._manifest, MOST_LINES)
@@ -171,7 +178,7 @@ class Sections:
         return [self._axis(axis) for axis in axes[: self._limits.axes]]
 
     def _solved(self) -> Section:
-        section = Section("Share solved", "The share of a cell's runs that are solved by each generation.")
+        section = Section("Share solved", "The share of a cell's runs that are solved within each cost.")
         sheets = [sheet for sheet in self._sheets if progress.has_solved_shares(sheet, self._analysis)]
         return self._drawn(
             section, "solved", sheets, lambda s: progress.solved_shares(s, self._analysis), MOST_LINES
@@ -268,10 +275,12 @@ class Sections:
         leading = leading_factor(design, shares)
         sections = [
             self._verdicts(),
+            suite_section(self._analysis, self._limits, self._folder),
             self._heat_maps(),
             importance_section(self._analysis, shares, self._folder),
             self._means(),
             self._bars(),
+            self._boxes(),
             *self._axes(),
             *(section for label in algorithms for section in self._exhibits(label, records)),
             self._solved(),

@@ -27,9 +27,12 @@ class Limits(NamedTuple):
     panels: int
     rows: int
     """In a table of levels."""
+    rankings: int
+    """Of a factor's levels over all problems."""
 
 
-FULL, SHORT = Limits(figures=24, axes=24, panels=16, rows=1000), Limits(figures=1, axes=3, panels=4, rows=50)
+FULL = Limits(figures=24, axes=24, panels=16, rows=1000, rankings=8)
+SHORT = Limits(figures=1, axes=3, panels=4, rows=50, rankings=5)
 _SHORT_CELLS, _SHORT_PROBLEMS, _SHORT_ARRANGEMENTS = 100, 8, 12
 
 

@@ -11,6 +11,11 @@ from hpcevo.report.groups import Group, by_problem, merged_labels
 from hpcevo.report.names import arrangement_name, own_axes, parameters_name, printable, value_text
 from hpcevo.report.numbers import MARKS, NONE, count, interval, number, percent
 
+MOST_AXIS_COLUMNS = 6
+"""More swept parameters than this share one column."""
+SPARE_HEADINGS = ("95% interval", "median", "adjusted p")
+"""The columns that a narrow terminal can best do without, in that order."""
+
 
 class Entry(NamedTuple):
     text: str
@@ -48,11 +53,10 @@ def _mean(result: CellResult | None) -> Entry:
 def _setting(analysis: Analysis, result: CellResult) -> dict[str, str]:
     manifest, cell = analysis.manifest, result.cell
     entries = {"algorithm": printable(cell.algorithm)} if len(manifest.algorithms) > 1 else {}
-    if len(manifest.axes) > 1:
-        entries["setting"] = parameters_name(cell, manifest)
-    elif manifest.axes:
-        (axis,) = manifest.axes
-        value = value_text(manifest.parameter(cell, axis)) if own_axes(cell, manifest) else NONE
+    if len(manifest.axes) > MOST_AXIS_COLUMNS:
+        return entries | {"setting": parameters_name(cell, manifest)}
+    for axis in manifest.axes:
+        value = value_text(manifest.parameter(cell, axis)) if axis in own_axes(cell, manifest) else NONE
         entries[f"{axis} "] = value  # the space keeps it apart from a column of the same name
     return entries
 

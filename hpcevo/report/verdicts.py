@@ -1,22 +1,25 @@
 """Each factor's verdicts, as sentences and as tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from hpcevo.analysis.answers import Analysis, LevelResult
 from hpcevo.analysis.comparison import Comparison
 from hpcevo.analysis.design import GENERATOR, factor_name
 from hpcevo.analysis.grouping import grouped
+from hpcevo.analysis.suites import Pool, Tally, pools
 from hpcevo.core.factors import ALGORITHM, PROBLEM, Factor
 from hpcevo.core.plural import count
 from hpcevo.report import numbers
-from hpcevo.report.names import factor_names, level_name, printable, some, value_text
+from hpcevo.report.names import factor_names, level_name, listing, printable, some, value_text
 from hpcevo.report.selection import clearest_first
 from hpcevo.report.tables import Entry, Table, make_table
 
-MOST_SENTENCES = 3
+MOST_SENTENCES = 5
 """On one factor."""
 MOST_COLUMNS = 8
 """With more problems, an overview has only their pool."""
+MOST_DRIVERS = 3
+TALLY_HEADING = "wins / ties / losses"
 
 
 def reported(analysis: Analysis) -> dict[Factor, list[LevelResult]]:
@@ -38,38 +41,81 @@ def matters(analysis: Analysis, factor: Factor) -> bool:
     return any(map(shows_effect, analysis.factors.get(factor, [])))
 
 
-def _subject(factor: Factor) -> str:
+def factor_text(factor: Factor) -> str:
     return f"the {factor.kind}" if factor in (ALGORITHM, GENERATOR) else printable(factor_name(factor))
 
 
 def level_text(analysis: Analysis, result: LevelResult) -> str:
     level = level_name(result, analysis.manifest)
-    return f"{_subject(result.factor)} = {level}" if result.factor.kind == "parameter" else level
+    return f"{factor_text(result.factor)} = {level}" if result.factor.kind == "parameter" else level
 
 
-def _effect_sentence(analysis: Analysis, result: LevelResult, test: Comparison) -> str:
+def tally_text(tally: Tally) -> str:
+    return " / ".join(f"{amount:,}" for amount in tally)
+
+
+def _problems(results: Iterable[LevelResult]) -> list[str]:
+    return [printable(str(result.problem)) for result in results]
+
+
+def _spread_sentence(pool: Pool) -> str:
+    """Which problems a pooled difference comes from. None is singled out where all look alike."""
+    total = len(pool.problems)
+    if drivers := _problems(pool.drivers()):
+        return f"It comes mainly from {len(drivers):,} of the {total:,}: {some(drivers, MOST_DRIVERS)}."
+    if not (agreeing := _problems(result for result, pull in pool.pulls().items() if pull > 0)):
+        return ""
+    start = f"As observed, it is {'ahead' if pool.test.gain else 'behind'} on"
+    if len(agreeing) == total:
+        start += " both" if total == 2 else f" all {total:,}"
+        if PROBLEM not in pool.test.depends_on:
+            return f"{start}."
+    elif len(agreeing) <= MOST_DRIVERS:
+        return f"{start} {listing(agreeing)}."
+    else:
+        start += f" {len(agreeing):,} of the {total:,}"
+    return f"{start}, most of all on {listing(agreeing[: min(MOST_DRIVERS, total // 2)])}."
+
+
+def _exceptions(pool: Pool) -> list[str]:
+    """The problems that have a difference of their own, which the pool does not show."""
+    sentences = []
+    for verdict, own in grouped(clearest_first(pool.problems), lambda result: result.verdict).items():
+        if own[0].differs and verdict != pool.test.verdict:
+            sentences.append(f"It is {verdict} on {some(_problems(own), MOST_DRIVERS)}.")
+    return sentences
+
+
+def _effect_sentence(analysis: Analysis, result: LevelResult, test: Comparison, pool: Pool | None) -> str:
     level, reference = level_text(analysis, result), value_text(result.contrast.reference)
     if result.problem is None:
         problems = {analysis.cells[match[0]].cell.problem for match in result.matches}
         where = f"Over {count(len(problems), 'problem')}"
     else:
         where = f"On {printable(result.problem)}"
+    exceptions = _exceptions(pool) if pool else []
     if not test.differs:
-        return (
+        sentence = (
             f"{where}, the effect of {level} against {reference} depends on {factor_names(test.depends_on)}."
         )
+        return " ".join([sentence, *exceptions])
     remarks = [*filter(None, [numbers.cost_text(test)]), numbers.evidence([test])]
     if test.within_margin:
         remarks.append("within the margin")
     sentence = f"{where}, {level} is {test.verdict} than {reference}: {numbers.effect_text(test)}"
     sentence = ", ".join([sentence, *remarks]) + "."
-    if test.depends_on:
-        sentence += f" The effect depends on {factor_names(test.depends_on)}."
-    return sentence
+    depends_on = test.depends_on
+    if pool and (spread := _spread_sentence(pool)):
+        sentence += f" {spread}"
+        if pool.drivers():  # which says as much
+            depends_on = tuple(factor for factor in depends_on if factor != PROBLEM)
+    if depends_on:
+        sentence += f" The effect depends on {factor_names(depends_on)}."
+    return " ".join([sentence, *exceptions])
 
 
 def _no_effect_sentence(analysis: Analysis, factor: Factor, results: Sequence[LevelResult]) -> str:
-    subject = _subject(factor)
+    subject = factor_text(factor)
     judged = [result.comparison for result in results if result.comparison]
     if not judged and (obstacle := results[0].obstacle):
         return f"There is no verdict on {subject}: {obstacle.value}."
@@ -89,7 +135,8 @@ def sentences(analysis: Analysis, factor: Factor, results: Sequence[LevelResult]
     ]
     telling = sorted(clearest_first(telling), key=lambda result: result.overall is not None)
     if telling:
-        return [_effect_sentence(analysis, r, r.comparison) for r in telling[:MOST_SENTENCES] if r.comparison]
+        told, pooled = telling[:MOST_SENTENCES], pools(analysis.factors[factor])
+        return [_effect_sentence(analysis, r, r.comparison, pooled.get(r)) for r in told if r.comparison]
     if matters(analysis, factor):  # single cells show it, and they have sentences of their own
         return []
     return [_no_effect_sentence(analysis, factor, results)]
@@ -103,7 +150,9 @@ def withheld(analysis: Analysis) -> list[str]:
             for obstacle, own in grouped(results, lambda result: result.obstacle).items():
                 if obstacle:
                     amount = count(len(own), "comparison")
-                    notes.append(f"There is no verdict in {amount} of {_subject(factor)}: {obstacle.value}.")
+                    notes.append(
+                        f"There is no verdict in {amount} of {factor_text(factor)}: {obstacle.value}."
+                    )
     return notes
 
 
@@ -136,7 +185,7 @@ def _keys(analysis: Analysis, result: LevelResult, references: Sequence[str]) ->
 def _title(analysis: Analysis, results: Sequence[LevelResult]) -> str:
     tests = [result.comparison for result in results if result.comparison]
     pooled = dict.fromkeys(factor for test in tests for factor in test.p_dependence if factor != PROBLEM)
-    subject, measure = _subject(results[0].factor), numbers.tested_name(analysis)
+    subject, measure = factor_text(results[0].factor), numbers.tested_name(analysis)
     title = f"The effect of {subject} on {measure}, against {some(_references(results))}"
     return f"{title}, pooled over {factor_names(pooled)}" if pooled else title
 
@@ -145,7 +194,9 @@ def _shortened(title: str, shown: int, total: int) -> str:
     return title if shown >= total else f"{title}: the clearest {shown:,} of {total:,} rows"
 
 
-def overview(analysis: Analysis, results: Sequence[LevelResult], most_rows: int) -> Table:
+def overview(
+    analysis: Analysis, results: Sequence[LevelResult], most_rows: int, most_columns: int = MOST_COLUMNS
+) -> Table:
     """One factor's verdicts, with its levels as rows and the problems as columns."""
     by_level = grouped(results, lambda result: repr(result.contrast))
     levels = list(by_level.values())
@@ -156,14 +207,19 @@ def overview(analysis: Analysis, results: Sequence[LevelResult], most_rows: int)
         levels = [by_level[key] for key in clearest][:most_rows]
     problems = list(dict.fromkeys(result.problem for level in levels for result in level))
     problems.sort(key=lambda problem: problem is None)
-    if len(problems) > MOST_COLUMNS + 1:
+    if len(problems) > most_columns + 1:
         problems = [None] if None in problems else problems[:MOST_COLUMNS]
+    pooled = pools(analysis.factors[results[0].factor]) if problems == [None] else {}
     rows: list[dict[str, str | Entry]] = []
     for level in levels:
         found = {result.problem: result for result in level}
         verdicts = {name or "all problems": _verdict(found.get(name)) for name in problems}
+        if pooled:
+            pool = pooled.get(level[-1])
+            verdicts[TALLY_HEADING] = Entry(tally_text(pool.shown) if pool else "")
         rows.append({**_keys(analysis, level[0], references), **verdicts})
-    return make_table(f"verdicts-{factor_name(results[0].factor)}", title, rows, len(rows[0]) - len(problems))
+    keys = len(_keys(analysis, results[0], references))
+    return make_table(f"verdicts-{factor_name(results[0].factor)}", title, rows, keys)
 
 
 def tests_table(analysis: Analysis, results: Sequence[LevelResult], most_rows: int) -> Table:

@@ -31,7 +31,8 @@ def test_levels_of_the_factor_that_matters_are_pooled_over_the_problems_that_hav
     header, slow, quick, *others = table(tmp_path, "running-times")
     assert header == ["problem", "setting", "1e1", "1e0", "1e-1", "1e-3", "1e-5", "1e-8"]
     assert (slow[-1], quick[:2], len(others)) == ("∞ (0/10)", ["p", "$rate = 2"], 3)
-    assert r"$\infty$ (0/10)" in (tmp_path / "report/tables/running-times.tex").read_text()
+    latex = (tmp_path / "report/tables/running-times.tex").read_text()
+    assert r"$\infty$\\{\footnotesize 0/10}" in latex
 
 
 def test_targets_from_the_data_are_stated_and_the_levels_furthest_from_the_first_are_shown(tmp_path):

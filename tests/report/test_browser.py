@@ -58,5 +58,5 @@ def test_the_page_stands_alone_and_nothing_is_cropped(tmp_path):
     found = json.loads(html.unescape(re.search(r'<pre id="found">(.*?)</pre>', page)[1]))
     assert found["headings"][:2] == ["Findings", "Slots and generators"]
     assert found["headings"][-2:] == ["Method", "Provenance"]
-    assert found["images"] == [True] * 6
+    assert found["images"] == [True] * 8
     assert (found["cropped"], found["overflows"], found["scrolled"]) == ([], [False, False], 0)

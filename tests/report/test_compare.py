@@ -68,5 +68,5 @@ def test_each_factor_gets_the_right_verdict(hpcevo, tmp_path):
     assert {(row["level"], row["verdict"]) for row in listed} == {(60, "worse")}
     frame = results.compare(by="tries", reference=240)
     pd.testing.assert_frame_equal(frame, pd.DataFrame(listed).astype(frame.dtypes))
-    assert hpcevo("compare", "out", "--by", "algorithm").stdout.count("better") == 3
+    assert hpcevo("compare", "out", "--by", "algorithm").stdout.count("better +") == 3
     assert "valid: algorithm, tries, colour" in hpcevo("compare", "out", "--by", "problem", status=2).stderr

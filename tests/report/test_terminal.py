@@ -15,6 +15,7 @@ from tests.analysis.simulation import (
     PAPER_SLOTS,
     SOLVED,
     cell,
+    crossed_study,
     manifest_of,
     paired_lengths,
     paper_study,
@@ -79,7 +80,7 @@ def test_names_stay_text_and_fit(printed):
     assert names[0] in text
     assert ":smile:" in text
     assert "\x1b" not in text
-    assert text.count("長") == 20
+    assert text[: text.index("─")].count("長") == 20
     assert max(map(cell_len, text.splitlines())) <= 80
 
 
@@ -92,3 +93,15 @@ def test_printing_imports_nothing_heavy_and_suits_any_encoding(study):
         check=True,
     )
     assert not {b"pandas", b"scipy.stats", b"matplotlib", b"pyarrow", b"sympy"} & set(done.stdout.split())
+
+
+def test_five_factors_keep_one_line_a_cell_and_end_with_the_answer(printed):
+    sizes = dict.fromkeys(["population", "crossover_rate", "mutation_strength"], 2)
+    lines = printed(*crossed_study(30, algorithms=2, problems=9, **sizes)).splitlines()
+    assert max(map(cell_len, lines)) <= 80
+    assert len([line for line in lines if re.match(r"p\d +a\d +[01] +[01] +[01] +[\d.]+±", line)]) == 144
+    assert len([line for line in lines if line.startswith("─")]) == 5
+    assert re.search(r"\na1 +worse − +0 / 0 / 9\n", "\n".join(lines))
+    last_screen = " ".join(lines[-22:])
+    assert "An effect on best fitness is shown for algorithm, population," in last_screen
+    assert "Over 9 problems, a1 is worse than a0" in last_screen

@@ -38,6 +38,14 @@ def _estimates(results: Sequence[CellResult]) -> np.ndarray:
     return plottable([result.summary.mean for result in results]).T
 
 
+def draw_marks(axes: Axes, results: Sequence[CellResult], ends: np.ndarray, places: list[int]) -> None:
+    """Each cell's verdict, and whether it is capped, after the end of its row."""
+    for result, x, y in zip(results, ends, places, strict=True):
+        mark = numbers.at_least(_MARKS.get(result.verdict or "", ""), result.summary.capped)
+        if mark and np.isfinite(x):
+            axes.text(x, y, f"\N{NO-BREAK SPACE}{mark}", va="center", size=6.5)
+
+
 def _draw_bars(axes: Axes, results: list[CellResult], places: list[int], timed: bool) -> None:
     mean, low, high = _estimates(results)
     colours = [VERDICT_COLOURS[result.verdict or "baseline"] for result in results]
@@ -53,14 +61,11 @@ def _draw_bars(axes: Axes, results: list[CellResult], places: list[int], timed: 
         axes.add_collection(PolyCollection(corners, facecolors=colours, edgecolors="#555555", linewidths=0.4))
     else:  # fitness has no zero for a bar to start from
         axes.scatter(mean, places, 20, colours, edgecolors="black", linewidths=0.5, zorder=3)
-    for result, x, y in zip(results, np.fmax(mean, high), places, strict=True):
-        mark = numbers.at_least(_MARKS.get(result.verdict or "", ""), result.summary.capped)
-        if mark and np.isfinite(x):
-            axes.text(x, y, f"\N{NO-BREAK SPACE}{mark}", va="center", size=6.5)
+    draw_marks(axes, results, np.fmax(mean, high), places)
 
 
-def bars(sheet: Sheet, analysis: Analysis) -> Figure:
-    """Each panel's cells, one below another."""
+def cell_rows(sheet: Sheet, label: str) -> tuple[Figure, list[Axes]]:
+    """Panels with a row for each of the sheet's labels, and a key to the verdicts' colours."""
     names = sheet.labels
     ticks = [
         literal(name, 44 if len(sheet.panels) == 1 else 18, 3 if len(sheet.panels) == 1 else 1)
@@ -73,18 +78,25 @@ def bars(sheet: Sheet, analysis: Analysis) -> Figure:
         if verdict in shown and len(shown) > 1
     ]
     row = LINE * max(tick.count("\n") + 1 for tick in ticks) + 0.02
-    labels = (f"mean {measure_title(analysis, sheet.cells)}, with 95% interval", "")
     figure, panels = panel_grid(
-        sheet.title, list(sheet.panels), labels, legend, row * len(names) + 0.1, text_width(ticks) + 0.15
+        sheet.title, list(sheet.panels), (label, ""), legend, row * len(names) + 0.1, text_width(ticks) + 0.15
     )
-    extent = _estimates(sheet.cells)
-    scale(panels[0], "x", [] if analysis.timed else extent, bins=3 if len(panels) > 2 else 5)
     panels[0].set_yticks(range(len(names)), ticks)
+    panels[0].set_ylim(len(names) - 0.4, -0.6)
+    for axes in panels:
+        axes.tick_params(axis="y", length=0)
+        axes.yaxis.set_visible(axes.yaxis.get_tick_params()["labelleft"])  # unseen ticks are slow to draw
+        axes.margins(x=0.15)
+    return figure, panels
+
+
+def bars(sheet: Sheet, analysis: Analysis) -> Figure:
+    """Each panel's cells, one below another."""
+    figure, panels = cell_rows(sheet, f"mean {measure_title(analysis, sheet.cells)}, with 95% interval")
+    names, extent = sheet.labels, _estimates(sheet.cells)
+    scale(panels[0], "x", [] if analysis.timed else extent, bins=3 if len(panels) > 2 else 5)
     for axes, cells in zip(panels, sheet.panels.values(), strict=True):
         _draw_bars(axes, list(cells.values()), [names.index(name) for name in cells], analysis.timed)
-        axes.tick_params(axis="y", length=0)
-        axes.margins(x=0.15)
-    panels[0].set_ylim(len(names) - 0.4, -0.6)
     if analysis.timed:
         panels[0].set_xlim(0, 1.25 * np.nanmax([1, *extent.flat]))
     return figure

@@ -10,11 +10,15 @@ from matplotlib.ticker import PercentFormatter
 
 from hpcevo.analysis.answers import Analysis, CellResult
 from hpcevo.analysis.traces import Convergence
+from hpcevo.report import numbers
 from hpcevo.report.figures.style import line_style, literal, panel_grid, plottable, scale
 from hpcevo.report.groups import Sheet
 
 MOST_BANDS = 3
 """More of them in one panel would hide each other."""
+_STEPS = 100
+_LEAD_IN = 0.8
+"""Curves start at this share of the least cost, so that the first step shows."""
 
 
 def _frame(
@@ -33,23 +37,38 @@ def _frame(
     return figure, panels, lines
 
 
+def _cost_name(analysis: Analysis) -> str:
+    """The column that the share solved is drawn against."""
+    measure = analysis.measure
+    if measure.timed:
+        return measure.shown
+    return "evaluations" if measure.is_dominance else "generations"
+
+
+def _costs(analysis: Analysis, result: CellResult) -> np.ndarray:
+    column = analysis.measure.values if analysis.timed else getattr(analysis.runs, _cost_name(analysis))
+    return column[result.sample.rows]
+
+
 def has_solved_shares(sheet: Sheet, analysis: Analysis) -> bool:
     """Not if no run is solved, nor if an algorithm always runs to its end and judges only then."""
-    lengths = np.concatenate([analysis.runs.generations[result.sample.rows] for result in sheet.cells])
+    lengths = np.concatenate([_costs(analysis, result) for result in sheet.cells])
     return any(result.summary.solved for result in sheet.cells) and (analysis.timed or np.ptp(lengths) > 0)
 
 
 def solved_shares(sheet: Sheet, analysis: Analysis) -> Figure:
     """Each line ends with its cell's longest run."""
-    figure, panels, lines = _frame(sheet, ("generations", "share of runs solved"))
-    longest = 2
+    unit = numbers.unit_name(analysis) if analysis.timed else _cost_name(analysis)
+    figure, panels, lines = _frame(sheet, (unit, "share of runs solved"))
+    spent = np.concatenate([_costs(analysis, result) for result in sheet.cells])
+    spent = spent[spent > 0] if spent.any() else np.ones(1)
+    start = _LEAD_IN * spent.min()
     for axes, result, style in lines:
-        lengths = analysis.runs.generations[result.sample.rows]
-        longest = max(longest, lengths.max())
-        steps = np.unique(np.geomspace(1, max(2, lengths.max()), 120).round())
-        solved = np.searchsorted(np.sort(lengths[result.sample.solved]), steps, side="right")
-        axes.plot(steps, solved / len(lengths), drawstyle="steps-post", **style)
-    scale(panels[0], "x", [1, longest], span=15, bins=3 if len(panels) > 2 else 5)
+        costs = _costs(analysis, result)
+        steps = np.geomspace(start, max(spent.min(), costs.max()), _STEPS)
+        solved = np.searchsorted(np.sort(costs[result.sample.solved]), steps, side="right")
+        axes.plot(steps, solved / len(costs), drawstyle="steps-post", **style)
+    scale(panels[0], "x", [start, spent.max()], span=15, bins=3 if len(panels) > 2 else 5)
     panels[0].set(ylim=(0, 1.03), yticks=[0, 0.5, 1])
     panels[0].yaxis.set_major_formatter(PercentFormatter(1))
     return figure

@@ -144,6 +144,8 @@ def panel_grid(
         first = panels[0] if panels else None
         panels.append(figure.add_subplot(grid[place], sharex=first, sharey=first))
         panels[-1].set_title(head)
+        for axis in (panels[-1].xaxis, panels[-1].yaxis):
+            axis.set_label_coords(0, 0)  # or Matplotlib measures every tick to place an empty label
         panels[-1].tick_params(labelleft=place % columns == 0, labelbottom=place + columns >= len(names))
     figure.text(0.01, 1 - 0.06 / total, literal(title, 92), va="top", weight="bold")
     figure.text((left / WIDTH + 0.975) / 2, (bottom - 0.38) / total, literal(labels[0], 100), ha="center")
