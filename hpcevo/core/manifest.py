@@ -18,7 +18,13 @@ def json_value(value: Any) -> Any:
         return sorted(value)
     if callable(value):
         return getattr(value, "__qualname__", type(value).__qualname__)
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if not hasattr(value, "shape"):
+        return str(value)
+    from hpcevo.core.identity.values import Hasher
+
+    return Hasher()(value)  # the text of a DataFrame or a sparse matrix leaves most of it out
 
 
 def json_values(value: Any) -> Any:

@@ -3,11 +3,13 @@
 import itertools
 import runpy
 
+import pandas as pd
 import pytest
 
 from hpcevo.core.identity.identify import identify, trial_calls
 from hpcevo.core.identity.pinning import PinnedCode
 from hpcevo.core.identity.syntax import source_digest
+from hpcevo.core.manifest import json_values
 
 HEAD = """
 import collections, dataclasses, enum, functools, logging, re, threading, types
@@ -106,3 +108,9 @@ def test_digests_are_those_of_other_python_versions(script):
     text = "import os\nclass f:\n    k = {1.5: 'é'}\n    def g(self, a=(1,)): return f'{a!r:>{os.sep}}', [*a]"
     assert source_digest(text.encode()) == "1deec249c0cdc1bd"
     assert list(parts(script(text)).values()) == ["cb81c752372a6405", "4c722cf4e924a4bb"]
+
+
+def test_data_that_resolve_puts_into_parameters_counts_in_full():
+    frames = [pd.DataFrame({"a": [0] * 100 + [middle] + [0] * 100}) for middle in (1, 1, 2)]
+    first, same, other = (json_values({"data": frame}) for frame in frames)
+    assert first == same != other
