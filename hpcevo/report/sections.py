@@ -18,6 +18,7 @@ from hpcevo.generators import make_generator
 from hpcevo.job.trust import sweep_files
 from hpcevo.report import details, exhibits, tables, verdicts
 from hpcevo.report.anytime import anytime_section, leading_factor
+from hpcevo.report.background import in_background
 from hpcevo.report.figures import means, portraits, progress
 from hpcevo.report.figures.boxes import boxes
 from hpcevo.report.figures.heat_map import heat_map
@@ -267,26 +268,8 @@ class Sections:
             "The cells shown" if self.abridgement else "Every cell", tables=self._tables(made), folded=True
         )
 
-    def results(self, records: list[dict[str, Any]]) -> list[Section]:
-        """Those that have something to show."""
-        algorithms = list(self._manifest.algorithms)[: FULL.figures]
-        design = Design(self._manifest)
-        shares = importance(self._analysis, design)
-        leading = leading_factor(design, shares)
-        sections = [
-            self._verdicts(),
-            suite_section(self._analysis, self._limits, self._folder),
-            self._heat_maps(),
-            importance_section(self._analysis, shares, self._folder),
-            self._means(),
-            self._bars(),
-            self._boxes(),
-            *self._axes(),
-            *(section for label in algorithms for section in self._exhibits(label, records)),
-            self._solved(),
-            anytime_section(self._reader, design, leading, list(self._problems), self._folder),
-            self._convergence(),
-            self._seeds(),
+    def _appendices(self) -> list[Section]:
+        return [
             self._portraits(),
             Section("Draws by slot", tables=self._tables(details.draw_tables(self._analysis, self._cells))),
             self._solutions(),
@@ -294,6 +277,40 @@ class Sections:
             self._every_level(),
             self._every_cell(),
         ]
+
+    def _of_each_cell(self) -> tuple[list[Section], list[str]]:
+        """The sections that take longest to draw, and what they leave out."""
+        before = len(self.omissions)
+        sections = [self._bars(), self._boxes(), self._solved(), self._seeds()]
+        omitted, self.omissions[before:] = self.omissions[before:], []
+        return sections, omitted
+
+    def results(self, records: list[dict[str, Any]]) -> list[Section]:
+        """Those that have something to show."""
+        algorithms = list(self._manifest.algorithms)[: FULL.figures]
+        with in_background(self._of_each_cell) as of_each_cell:
+            design = Design(self._manifest)
+            shares = importance(self._analysis, design)
+            leading = leading_factor(design, shares)
+            overview = [
+                self._verdicts(),
+                suite_section(self._analysis, self._limits, self._folder),
+                self._heat_maps(),
+                importance_section(self._analysis, shares, self._folder),
+                self._means(),
+            ]
+            specific = [
+                *self._axes(),
+                *(one for label in algorithms for one in self._exhibits(label, records)),
+            ]
+            traced = [
+                anytime_section(self._reader, design, leading, list(self._problems), self._folder),
+                self._convergence(),
+            ]
+            appendices = self._appendices()
+            (intervals, spreads, solved, seeds), omitted = of_each_cell()
+        self.omissions += omitted
+        sections = [*overview, intervals, spreads, *specific, solved, *traced, seeds, *appendices]
         return [section for section in sections if section.figures or section.tables or section.findings]
 
     def provenance(self) -> list[SavedTable]:
