@@ -30,7 +30,9 @@ run test bench: $(MPI:%=.venv/extra-%.done)
 run: all
 	mpiexec -n $(RANKS) hpcevo run quickstart $(ARGS)
 
+# Tests start thousands of processes. Where PYTHONDONTWRITEBYTECODE is set, each would compile the source anew.
 test: all .venv/extra-test.done
+	$(BIN)/python -m compileall -q hpcevo
 	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal $(ARGS)
 
 lint: .venv/extra-lint.done

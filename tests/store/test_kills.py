@@ -105,7 +105,7 @@ def test_a_kill_before_each_file_operation(tmp_path):
     """The writer resumes a gathered sweep, commits twice, compacts, and gathers."""
     earlier, job, directory = manifest(seeds=2), manifest(seeds=4), tmp_path / "sweep"
     run(tmp_path / "start", earlier)
-    for commits in states_after_kills(tmp_path / "start", directory, partial(write, directory, job)):
+    for commits in states_after_kills(tmp_path / "start", directory, partial(write, directory, job), 5):
         runs = check_whole(directory, itertools.chain(every_run(earlier), *commits))
         assert run(directory, job, batch=4) == 8 - len(runs)
         check_gathered(directory, job)
