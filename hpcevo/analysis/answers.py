@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hpcevo.analysis.comparison import Comparison
-from hpcevo.analysis.design import Contrast
+from hpcevo.analysis.design import Contrast, Design
 from hpcevo.analysis.measures import Measure
 from hpcevo.analysis.obstacles import Obstacle
 from hpcevo.analysis.pairing import Match
@@ -98,6 +98,7 @@ class LevelResult(Judged):
 @dataclass(frozen=True)
 class Analysis:
     manifest: Manifest
+    design: Design
     measure: Measure
     cells: list[CellResult]
     factors: dict[Factor, list[LevelResult]]

@@ -164,7 +164,7 @@ def term_name(term: Term) -> str:
 
 def importance_records(analysis: Analysis) -> list[dict[str, Any]]:
     """One for each factor and pair, then one for the other effects and one for the seed."""
-    found = importance(analysis, Design(analysis.manifest))
+    found = importance(analysis, analysis.design)
     if found is None:
         raise InputError(
             "importance needs runs that differ, from at least two seeds at each of two levels of an "

@@ -227,7 +227,7 @@ def analyse(source: Source, question: Question | None = None) -> Analysis:
     tests = judge.tests()
     adjust(tests, measure.margin)
     factors = {factor: factors[factor] for factor in kept if factors[factor]}
-    return Analysis(manifest, measure, cells, factors, tests, judge.obstacle)
+    return Analysis(manifest, design, measure, cells, factors, tests, judge.obstacle)
 
 
 def rivals(analysis: Analysis, measure: str, groups: Sequence[Sequence[int]]) -> list[list[int]]:

@@ -1,5 +1,6 @@
 """hpcevo report"""
 
+import atexit
 import gc
 import json
 import sys
@@ -24,6 +25,7 @@ def command(
 ) -> None:
     """Say which differences are real: tables here, and DIR/report.html with its figures."""
     gc.set_threshold(100_000)  # the objects of many cells all stay in use, so collecting them finds nothing
+    atexit.register(gc.freeze)
 
     from hpcevo.analysis.reading import analyse_store
     from hpcevo.analysis.records import cell_records

@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 
 from hpcevo.algorithms import find_algorithm
 from hpcevo.analysis.answers import Analysis
-from hpcevo.analysis.design import Design
 from hpcevo.analysis.grouping import grouped
 from hpcevo.analysis.importance import importance
 from hpcevo.analysis.traces import MOST_RUNS, read_convergence
@@ -289,7 +288,7 @@ class Sections:
         """Those that have something to show."""
         algorithms = list(self._manifest.algorithms)[: FULL.figures]
         with in_background(self._of_each_cell) as of_each_cell:
-            design = Design(self._manifest)
+            design = self._analysis.design
             shares = importance(self._analysis, design)
             leading = leading_factor(design, shares)
             overview = [
