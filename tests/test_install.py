@@ -18,9 +18,9 @@ pytestmark = pytest.mark.install
 ROOT = Path(__file__).parents[1]
 
 
-def run(*command, **options):
+def run(*command, instruction_set=AVAILABLE[-1], **options):
     # One instruction set is enough here, and a third of the work.
-    environment = os.environ | {"HPCEVO_ISA": AVAILABLE[-1]}
+    environment = os.environ | {"HPCEVO_ISA": instruction_set}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
     return done.stdout
@@ -74,4 +74,7 @@ def test_pip_install_from_git(clone, tmp_path):
     run("git", "add", ".", cwd=clone)
     identity = ("-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false")
     run("git", *identity, "commit", "--quiet", "--message=All files", cwd=clone)
-    install_and_run(f"git+{clone.as_uri()}", tmp_path)
+    # The test of the wheel compiles and runs the kernels. This one shows that pip gets the rest from git.
+    install = ("install", "--no-deps", "--no-build-isolation", "--no-compile", "--target", tmp_path / "site")
+    run(sys.executable, "-m", "pip", *install, f"git+{clone.as_uri()}", instruction_set="none")
+    assert (tmp_path / "site/hpcevo/jobs/quickstart.toml").is_file()

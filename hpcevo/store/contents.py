@@ -28,6 +28,7 @@ GLANCE_BYTES = 32 << 20
 
 A lone results.h5 is always checked in full, because users take it home on the word of `status`.
 """
+_MOST_LOOKS = 5
 _log = logging.getLogger("hpcevo")
 
 
@@ -54,6 +55,16 @@ def _open_all(listing: Callable[[], list[Path]], stack: ExitStack) -> dict[Path,
                 return dict(files)
 
 
+def _stamps(layout: Layout) -> dict[Path, tuple[int, int]]:
+    """The size and time of each file that a writer changes in place."""
+    stamps = {}
+    for path in (layout.results, layout.partial):
+        with suppress(OSError):
+            status = path.stat()
+            stamps[path] = status.st_size, status.st_mtime_ns
+    return stamps
+
+
 def _newest(descriptions: list[Description]) -> Description | None:
     return max(descriptions, key=lambda one: (one.number, one.appended), default=None)
 
@@ -63,14 +74,29 @@ class Contents:
 
     def __init__(self, layout: Layout, verify: bool = True, only: list[Path] | None = None) -> None:
         self.layout = layout
+        self._stack = ExitStack()
+        self.close = weakref.finalize(self, self._stack.close)
+        # A writer that adds runs in place replaces the file's index, which can look like damage meanwhile.
+        for _ in range(_MOST_LOOKS - 1):
+            before = _stamps(layout)
+            try:
+                self._take_stock(verify, only)
+                if not self.damaged or _stamps(layout) == before:
+                    return
+            except InputError:
+                if _stamps(layout) == before:
+                    raise
+            self._stack.close()
+        self._take_stock(verify, only)
+
+    def _take_stock(self, verify: bool, only: list[Path] | None) -> None:
+        layout = self.layout
         self.files: list[DataFile] = []
         """Oldest first."""
         self.recognised = False
         """Whether any of the files is known to be a sweep's."""
         self._journals: list[Description] = []
         self._format1: list[tuple[DataFile, Any]] = []
-        self._stack = ExitStack()
-        self.close = weakref.finalize(self, self._stack.close)
         with layout.explaining("read"):
             self._handles = _open_all(layout.data_files if only is None else only.copy, self._stack)
         alone = list(self._handles) == [layout.results]

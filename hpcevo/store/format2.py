@@ -93,7 +93,7 @@ def read_index(file: BinaryIO) -> Frame | None:
     """The index at the end, if it is sound."""
     end = size_of(file) - FOOTER.size
     if end > 0:
-        (start,) = FOOTER.unpack(os.pread(file.fileno(), FOOTER.size, end))
+        (start,) = FOOTER.unpack(os.pread(file.fileno(), FOOTER.size, end).ljust(FOOTER.size))
         if start < end and frames.starts(os.pread(file.fileno(), 64, start)):
             found = frames.unpack(os.pread(file.fileno(), end - start, start), 0)
             if found and found[1] == end - start and found[0].get("start") == start:

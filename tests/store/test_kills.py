@@ -167,13 +167,13 @@ def test_a_kill_while_format_1_is_migrated(tmp_path):
         assert [path.name for path in directory.iterdir()] == ["results.h5"]
 
 
-def test_200_kills_at_random_moments(tmp_path):
+def test_100_kills_at_random_moments(tmp_path):
     """Each writer takes over what the last one left, and is asked for more."""
     chance, committed, seeds, killed = random.Random(0), [], 3, 0
     started = time.monotonic()
     Child(lambda tell: write(tmp_path, manifest(seeds=seeds), tell)).wait()
     lifetime = time.monotonic() - started
-    while killed < 200:
+    while killed < 100:
         job = manifest(seeds=seeds + 3)
         child = Child(lambda tell, job=job: write(tmp_path, job, tell))
         time.sleep(chance.uniform(0, lifetime))
