@@ -175,6 +175,5 @@ def pooled_ratio_test(values: np.ndarray) -> tuple[Result, np.ndarray]:
 
 def symmetry_p(scores: np.ndarray) -> np.ndarray:
     """Student's test that the scores' mean is 0, or the sign test where that is exact."""
-    magnitudes = np.abs(scores)
-    one_size = ((magnitudes == 0) | (magnitudes == magnitudes.max(axis=-1, keepdims=True))).all(axis=-1)
-    return np.where(one_size, sign_p(scores), _p_nonzero(np.where(magnitudes < ROUNDING, 0, scores)))
+    student = _p_nonzero(np.where(np.abs(scores) < ROUNDING, 0, scores))
+    return np.where(_have_one_size(scores), sign_p(scores), student)
