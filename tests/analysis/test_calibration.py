@@ -22,7 +22,7 @@ CHANGES = [
 ]
 
 
-def simulate(seeds, cap, studies=300, changes=CHANGES):
+def simulate(seeds, cap, studies=STUDIES, changes=CHANGES):
     """The share of studies with a false finding, and the coverage of our intervals and of Student's."""
     rng = np.random.default_rng([seeds, cap])
     manifest = manifest_of([cell(change, seeds) for change in changes])
@@ -44,7 +44,8 @@ def test_false_findings_and_coverage(seeds, cap):
     false, ours, plain = simulate(seeds, cap)
     assert false <= 0.06
     assert 0.93 <= ours <= 0.97
-    assert plain < ours or cap < 2000
+    if cap == 2000:
+        assert plain < 0.935 < ours
 
 
 def test_choosing_the_test_by_the_data_adds_no_false_findings():
